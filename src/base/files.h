@@ -1,0 +1,27 @@
+/* Paths and folders. */
+#ifndef SS_BASE_FILES_H
+#define SS_BASE_FILES_H
+
+#include <limits.h>
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/vec.h"
+
+typedef struct {
+    SS_VEC(const char *) names; /* sorted by byte value */
+    ss_arena arena;
+} ss_listing;
+
+/* False, with errno set, when the result does not fit. */
+bool ss_path_format(char out[PATH_MAX], const char *format, ...) SS_PRINTF(2, 3);
+/* Creates the folder and those above it. It may exist already. */
+ss_status ss_make_folders(const char *path, ss_error *err);
+/* The names in a folder that end with `suffix`, leaving out hidden ones. Free it even on failure.
+ */
+ss_status ss_list_folder(const char *folder, const char *suffix, ss_listing *out, ss_error *err);
+void ss_listing_free(ss_listing *listing);
+/* Whether a file may grow to `size`. Passing the process's limit would raise SIGXFSZ. */
+bool ss_file_size_allowed(size_t size);
+
+#endif

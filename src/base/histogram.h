@@ -1,0 +1,40 @@
+/* Durations in logarithmic buckets, eight to an octave, so that merging is exact and a percentile
+ * is within 1/16 of the truth. Recordings store this struct: see docs/format.md. */
+#ifndef SS_BASE_HISTOGRAM_H
+#define SS_BASE_HISTOGRAM_H
+
+#include "base/base.h"
+
+enum { SS_BUCKETS = 384 }; /* The last starts at 12 days and has no end. */
+
+/* A zeroed histogram is empty: that is why the minimum is kept inverted. */
+typedef struct {
+    uint64_t not_min, max;
+    uint64_t buckets[SS_BUCKETS];
+} ss_histogram;
+
+typedef struct {
+    bool known;
+    int64_t min, p50, p90, p99, max;
+} ss_spread;
+
+static inline unsigned ss_bucket_of(uint64_t ns) {
+    unsigned shift = 60 - (unsigned)__builtin_clzll(ns | 8);
+    unsigned bucket = shift * 8 + (unsigned)(ns >> shift);
+    return SS_MIN(bucket, SS_BUCKETS - 1U);
+}
+
+/* For the histogram's one writer. Others may be reading. */
+static inline void ss_histogram_add(ss_histogram *histogram, uint64_t ns, unsigned bucket) {
+    if (SS_UNLIKELY(~ns > histogram->not_min))
+        SS_STORE(histogram->not_min, ~ns);
+    if (SS_UNLIKELY(ns > histogram->max))
+        SS_STORE(histogram->max, ns);
+    SS_STORE(histogram->buckets[bucket], histogram->buckets[bucket] + 1);
+}
+
+void ss_histogram_clear(ss_histogram *histogram);
+void ss_histogram_merge(ss_histogram *into, const ss_histogram *from);
+ss_spread ss_histogram_spread(const ss_histogram *histogram);
+
+#endif

@@ -1,0 +1,17 @@
+#include "base/vec.h"
+
+void *ss_vec_push(void *items, uint32_t *count, uint32_t *capacity, size_t item_size) {
+    char *at;
+    memcpy((void *)&at, items, sizeof at); /* `items` is a T **, which may not alias char ** */
+    if (*count == *capacity) {
+        if (*capacity > UINT32_MAX / 2)
+            return NULL;
+        uint32_t wanted = *capacity ? *capacity * 2 : 8;
+        at = realloc(at, wanted * item_size);
+        if (!at)
+            return NULL;
+        memcpy(items, (void *)&at, sizeof at);
+        *capacity = wanted;
+    }
+    return memset(at + (*count)++ * item_size, 0, item_size);
+}
