@@ -1,0 +1,52 @@
+/* Choosing the folder for a new run. */
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "record/recorder.h"
+
+enum { TRIES_MOST = 100000 };
+
+static bool has_file(const char *folder, const char *suffix) {
+    ss_listing listing;
+    ss_list_folder(folder, suffix, &listing, NULL);
+    bool found = listing.names.count > 0;
+    ss_listing_free(&listing);
+    return found;
+}
+
+/* By doing it, since permissions do not tell of a full disk or of a file system without mmap. */
+static ss_status try_recording(const char *folder, ss_error *err) {
+    char path[PATH_MAX];
+    if (!ss_lineage_path(path, folder, true, (uint32_t)getpid(), 0, (unsigned)ss_now()))
+        return ss_fail_errno(err, folder, "record");
+    ss_ledger ledger;
+    ss_status status = ss_ledger_create(&ledger, path, NULL);
+    if (status == SS_OK)
+        unlink(path);
+    else
+        ss_fail_errno(err, folder, "write to the folder");
+    ss_ledger_free(&ledger);
+    return status;
+}
+
+ss_status ss_record_prepare(const char *folder, char *path, size_t size, ss_error *err) {
+    if (!folder || !*folder)
+        return ss_fail(err, SS_ERR_USAGE, NULL, SS_NO_OFFSET, "the run folder's name is empty");
+    char wanted[PATH_MAX];
+    char chosen[PATH_MAX];
+    ss_status status = ss_make_folders(folder, err);
+    if (status != SS_OK)
+        return status;
+    if (!realpath(folder, wanted))
+        return ss_fail_errno(err, folder, "resolve the path");
+    memcpy(chosen, wanted, sizeof chosen);
+    for (unsigned n = 2; has_file(chosen, SS_SUFFIX) || has_file(chosen, SS_SUMMARY_SUFFIX); n++)
+        if (n == TRIES_MOST || !ss_path_format(chosen, "%s-%u", wanted, n))
+            return ss_fail(err, SS_ERR_IO, folder, SS_NO_OFFSET, "no free name beside this run");
+    if (strlen(chosen) >= size)
+        return ss_fail(err, SS_ERR_USAGE, folder, SS_NO_OFFSET, "the path is too long");
+    status = ss_make_folders(chosen, err);
+    ss_copy_text(path, size, chosen);
+    return status == SS_OK ? try_recording(chosen, err) : status;
+}

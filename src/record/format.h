@@ -1,0 +1,254 @@
+/* The layout of a recording. Users store these files: docs/format.md says what may change. */
+#ifndef SS_RECORD_FORMAT_H
+#define SS_RECORD_FORMAT_H
+
+#include "base/hash.h"
+#include "base/histogram.h"
+#include "base/os.h"
+
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "Recordings are little-endian and are updated in place."
+#endif
+
+#define SS_MAGIC "\x89SSR\r\n\x1a\n"
+#define SS_SUFFIX ".ssr"
+#define SS_FOLDED "folded" /* ends the name of the file that holds a host's exited processes */
+#define SS_SUMMARY_SUFFIX "_timers.json"
+
+enum {
+    SS_FORMAT_VERSION = 1,
+    SS_FILE_MOST = 64 << 20,
+    SS_TEXT_MOST = 4095,
+    SS_NAME_SIZE = 256,
+    SS_SLOWEST_STEPS = 4,
+};
+
+typedef uint32_t ss_ref; /* a section's offset in its file; 0 is none */
+
+/* One instant on three clocks. Every other time in a file is on `clock`. */
+typedef struct {
+    int64_t clock, monotonic, real;
+} ss_anchor;
+
+/* What a process shows its descendants while it runs. Readers of recordings ignore it. */
+typedef struct {
+    uint64_t sequence; /* odd while the rest is being rewritten */
+    uint64_t step;
+    int64_t monotonic; /* when the step or phase last changed */
+    uint32_t leads;    /* whether the process marks steps or phases itself */
+    uint32_t reserved;
+    uint64_t slowest[SS_SLOWEST_STEPS];
+    char phase[SS_NAME_SIZE];
+} ss_board;
+
+enum {
+    SS_PROBLEM_DISK = 1,    /* the file could not grow */
+    SS_PROBLEM_FULL = 2,    /* the file, or its number of threads, reached its limit */
+    SS_PROBLEM_HISTORY = 4, /* steps and phases stopped being told apart */
+};
+
+typedef struct {
+    char magic[8];
+    uint32_t version, size;
+    uint32_t check; /* of pid to start, which never change */
+    uint32_t pid;
+    uint64_t birth;
+    ss_os_realm realm;
+    ss_anchor start;
+
+    uint32_t finished; /* set last of all, once the seals are good */
+    uint32_t seal;     /* of used to beat */
+    uint32_t used, problems;
+    ss_ref history, phase; /* whatever the history lacks belongs to this phase and step */
+    uint64_t step;
+    ss_anchor beat;
+
+    uint32_t failures; /* processes that could not record in full; descendants add to it too */
+    uint32_t reserved;
+    ss_board board;
+} ss_header;
+
+enum {
+    SS_TEXT = 1, /* terminated bytes */
+    SS_PROCESS,
+    SS_TRACK,
+    SS_FRAME,
+    SS_TIMER,
+    SS_SAMPLE,
+    SS_SOURCE,
+    SS_GAUGE_VALUES,
+    SS_NOTE,
+    SS_HISTORY,
+    SS_ABSORBED,
+};
+
+/* Sections follow the header end to end, aligned to 8 bytes, and refer only to earlier ones,
+ * except that a label or a note's value may be replaced by a later text. */
+typedef struct {
+    uint16_t type;
+    uint16_t fixed; /* how many bytes at the start of the body never change */
+    uint32_t size;  /* of the body */
+    uint32_t check; /* of the section's offset, the fields above and the fixed bytes */
+    uint32_t seal;  /* of the whole body; only in a finished file */
+} ss_section;
+
+/* Time spent in something that opens and closes. `clock` is one word so that a writer killed at
+ * any instruction leaves it right: twice the total while closed; twice the total less the time of
+ * opening, plus one, while open. */
+typedef struct {
+    int64_t clock;
+    int64_t count; /* of closings */
+    int64_t since; /* the latest opening */
+} ss_tally;
+
+enum { SS_PROCESS_HAS_PARENT = 1, SS_PROCESS_FOLDED = 2 };
+
+typedef struct {
+    ss_ref host, command, runtime;
+    uint32_t pid, parent_pid, flags;
+    int32_t rank;    /* -1 if none */
+    uint32_t rate;   /* samples a second; 0 if not sampled */
+    int64_t members; /* how many processes this stands for */
+    int64_t started; /* in real time */
+    int64_t span;    /* if folded: from the first member's start to the last one's end */
+    /* These change. */
+    ss_ref label;
+    uint32_t reserved;
+    int64_t samples, dropped, steps;
+    ss_histogram step_times;
+} ss_process_body;
+
+enum { SS_TRACK_MAIN = 1 };
+
+typedef struct {
+    ss_ref process;
+    uint32_t flags;
+    /* These change. */
+    ss_ref label;
+    uint32_t thread; /* 0 once several threads have shared the track */
+    ss_tally tally;
+} ss_track_body;
+
+enum { SS_FRAME_TIMER, SS_FRAME_FUNCTION, SS_FRAME_MARKER };
+
+typedef struct {
+    ss_ref name, file;
+    uint32_t line, kind;
+} ss_frame_body;
+
+enum {
+    SS_NODE_PARALLEL = 1, /* a task's outermost timer: its time does not add into its parent's */
+    SS_NODE_OUTER = 2,    /* a sampled frame that was already running when its timer opened */
+};
+
+/* The fixed start of timers and samples. */
+typedef struct {
+    ss_ref parent; /* a track, a timer or, for a sample, a sample */
+    ss_ref frame;
+    uint32_t line, flags;
+} ss_node_key;
+
+typedef struct {
+    ss_node_key key;
+    ss_tally tally;
+    ss_histogram durations;
+} ss_timer_body;
+
+typedef struct {
+    ss_node_key key;
+    int64_t running, waiting; /* while this was the innermost frame */
+} ss_sample_body;
+
+typedef struct {
+    ss_ref file, text;
+    uint32_t line, reserved;
+} ss_source_body;
+
+typedef struct {
+    int64_t count;
+    int64_t real; /* when it was last set */
+    double value, min, max;
+} ss_gauge_values;
+
+typedef struct {
+    ss_ref process, name;
+    ss_gauge_values values;
+} ss_gauge_body;
+
+typedef struct {
+    ss_ref process, key;
+    ss_ref value;
+    uint32_t reserved;
+} ss_note_body;
+
+enum { SS_LEVEL_BITS = 6, SS_LEVEL_ALL = 58 };
+
+/* What one track, timer or sample gained during one phase and one run of steps. */
+typedef struct {
+    ss_ref node, phase;
+    uint64_t steps; /* the first step, shifted by SS_LEVEL_BITS, and the log2 of how many */
+    int64_t a, b;   /* count and time, or running and waiting */
+} ss_cell;
+
+typedef struct {
+    uint64_t count;
+    ss_cell cells[];
+} ss_history_body;
+
+/* Names a file whose contents this one includes, in case it has not been removed yet. */
+typedef struct {
+    ss_ref name;
+    uint32_t reserved;
+} ss_absorbed_body;
+
+_Static_assert(sizeof(ss_header) == 488 && sizeof(ss_section) == 16 && sizeof(ss_cell) == 32 &&
+                   sizeof(ss_timer_body) == 3128 && sizeof(ss_process_body) == 3176,
+               "the layout is the file format");
+
+static inline uint64_t ss_steps_of(uint64_t first, unsigned level) {
+    return first << SS_LEVEL_BITS | level;
+}
+
+static inline uint64_t ss_cell_first(const ss_cell *cell) {
+    return cell->steps >> SS_LEVEL_BITS;
+}
+
+static inline unsigned ss_cell_level(const ss_cell *cell) {
+    return SS_MIN((unsigned)cell->steps & ((1U << SS_LEVEL_BITS) - 1), (unsigned)SS_LEVEL_ALL);
+}
+
+static inline int64_t ss_tally_time(int64_t clock, int64_t now) {
+    return (int64_t)((uint64_t)(clock >> 1) + (clock & 1 ? (uint64_t)now : 0));
+}
+
+static inline uint32_t ss_header_check(const ss_header *header) {
+    size_t from = offsetof(ss_header, pid);
+    return (uint32_t)ss_hash_bytes(header->size, (const char *)header + from,
+                                   offsetof(ss_header, finished) - from);
+}
+
+static inline uint32_t ss_header_seal(const ss_header *header) {
+    size_t from = offsetof(ss_header, used);
+    return (uint32_t)ss_hash_bytes(header->check, (const char *)header + from,
+                                   offsetof(ss_header, failures) - from);
+}
+
+static inline uint32_t ss_section_check(const ss_section *section, ss_ref ref) {
+    return (uint32_t)ss_hash_bytes(ss_hash_bytes(ref, section, offsetof(ss_section, check)),
+                                   section + 1, section->fixed);
+}
+
+static inline uint32_t ss_section_seal(const ss_section *section) {
+    return (uint32_t)ss_hash_bytes(section->check, section + 1, section->size);
+}
+
+/* Whether a file's writer is still running: 1 yes, 0 no, -1 if it cannot be seen from `here`. */
+static inline int ss_header_alive(const ss_header *header, const ss_os_realm *here) {
+    if (header->finished)
+        return 0;
+    if (memcmp(&header->realm, here, sizeof *here) != 0)
+        return -1;
+    return ss_os_process_alive(header->pid, header->birth);
+}
+
+#endif

@@ -1,0 +1,124 @@
+/* The recorder's one thread. It keeps the heartbeat and runs the sampler. It blocks every signal
+ * and sends none, so the job's system calls are never interrupted. */
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+#include "record/recorder.h"
+
+#define HEARTBEAT (50 * SS_MILLISECOND)
+
+static struct {
+    pthread_t thread;
+    pthread_cond_t wake;
+    uint32_t id;
+    bool running, stopping;
+} keeper;
+
+static void keep_house(ss_session *session) {
+    ss_tracks_end_vanished(session);
+    ss_sources_fetch(session);
+    ss_session_report(session);
+}
+
+/* A C program may end with pthread_exit, and then ends only when its last thread does. */
+static bool left_alone(void) {
+    ss_os_process self;
+    return ss_os_process_of((uint32_t)getpid(), &self) && self.main_thread_ended &&
+           self.threads <= 2;
+}
+
+static bool sleep_until(int64_t monotonic) {
+    struct timespec deadline = {monotonic / SS_SECOND, monotonic % SS_SECOND};
+    while (!keeper.stopping &&
+           pthread_cond_timedwait(&keeper.wake, &ss_recorder.lock, &deadline) == 0)
+        continue;
+    return !keeper.stopping;
+}
+
+/* Time is cut into slots, and each is sampled once at a random moment. A fixed moment would lock
+ * on to a loop whose period is a multiple of ours; wholly random moments would be noisier. */
+static void sample(ss_session *session, int64_t period) {
+    int64_t slots = (ss_monotonic() - session->slot_start) / period + 1;
+    /* A late sample stands for the slots that were missed too, so that the total is wall time. */
+    SS_BUMP(ss_session_process(session)->dropped, slots - 1);
+    ss_recorder.sampler->take(slots * period);
+    session->slot_start += slots * period;
+}
+
+static void *run(void *unused) {
+    (void)unused;
+    ss_os_make_punctual("stepscope");
+    ss_lock();
+    keeper.id = ss_os_thread_id();
+    ss_session *session = ss_recorder.session;
+    int64_t period = session->rate ? SS_SECOND / session->rate : 0;
+    uint64_t random = (uint64_t)ss_now();
+    int64_t next_beat = 0;
+    for (unsigned beats = 0;;) {
+        int64_t due = INT64_MAX;
+        if (period)
+            due = session->slot_start +
+                  (int64_t)(ss_hash_word(ss_hash_word(random, (uint64_t)session->slot_start), 1) %
+                            (uint64_t)period);
+        /* Frequent samples carry the heartbeat, which saves waking for it. */
+        if (!sleep_until(period && period <= HEARTBEAT / 2 ? due : SS_MIN(due, next_beat)))
+            break;
+        int64_t now = ss_monotonic();
+        ss_marks_follow(session);
+        if (now >= due)
+            sample(session, period);
+        ss_ledger_beat(&session->ledger);
+        if (now < next_beat)
+            continue;
+        next_beat = now + HEARTBEAT;
+        keep_house(session);
+        if (++beats % 10 == 0 && left_alone())
+            break;
+    }
+    ss_unlock();
+    return NULL;
+}
+
+bool ss_keeper_start(void) {
+    if (keeper.running)
+        return true;
+    pthread_condattr_t clock;
+    pthread_condattr_init(&clock);
+    pthread_condattr_setclock(&clock, CLOCK_MONOTONIC);
+    pthread_cond_init(&keeper.wake, &clock);
+    pthread_condattr_destroy(&clock);
+    keeper.stopping = false;
+
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before); /* The thread inherits this. */
+    keeper.running = pthread_create(&keeper.thread, NULL, run, NULL) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return keeper.running;
+}
+
+void ss_keeper_stop(void) {
+    if (!keeper.running)
+        return;
+    keeper.running = false;
+    if (pthread_equal(pthread_self(), keeper.thread)) /* As the last thread, it is running exit. */
+        return;
+    ss_lock();
+    keeper.stopping = true;
+    pthread_cond_signal(&keeper.wake);
+    ss_unlock();
+    pthread_join(keeper.thread, NULL);
+    pthread_cond_destroy(&keeper.wake);
+    /* The kernel wakes a joiner a moment before it stops counting the thread. */
+    for (int64_t limit = ss_monotonic() + SS_SECOND / 10;
+         ss_os_thread_exists(keeper.id) && ss_monotonic() < limit;)
+        sched_yield();
+}
+
+void ss_keeper_forget(void) {
+    keeper.running = false;
+}

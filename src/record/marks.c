@@ -1,0 +1,157 @@
+/* Steps and phases. Whoever changes either reads every thread's tallies, as a reader of the file
+ * would, and files what they gained under the step and phase that are ending. So timers know
+ * nothing of steps, and a scope that spans a boundary is split at it. */
+#include "base/text.h"
+#include "record/recorder.h"
+
+static void file_cell(ss_session *session, ss_ref node, int64_t a, int64_t b) {
+    const ss_header *header = session->ledger.header;
+    if (a || b)
+        ss_history_add(&session->history, &session->ledger,
+                       (ss_cell){node, header->phase, ss_steps_of(header->step, 0), a, b});
+}
+
+static void file_tally(ss_session *session, ss_account *account, const ss_tally *tally,
+                       int64_t at) {
+    int64_t count = SS_LOAD(tally->count) - account->a;
+    int64_t time = ss_tally_read(tally, at) - account->b;
+    time = SS_MAX(time, 0);
+    file_cell(session, account->ref, count, time);
+    account->a += count;
+    account->b += time;
+}
+
+static void file_gains(ss_session *session, int64_t at) {
+    SS_EACH (account, session->tracked) {
+        const ss_track_body *track = ss_ledger_body(&session->ledger, account->ref);
+        file_tally(session, account, &track->tally, at);
+    }
+    SS_EACH (account, session->timers) {
+        const ss_timer_body *timer = ss_ledger_body(&session->ledger, account->ref);
+        file_tally(session, account, &timer->tally, at);
+    }
+    SS_EACH (account, session->samples)
+        file_cell(session, account->ref, account->a, account->b);
+    if (session->samples.count)
+        ss_map_free(&session->sample_accounts);
+    session->samples.count = 0;
+}
+
+static void post(ss_session *session, const char *phase, int64_t monotonic) {
+    ss_board *board = &session->ledger.header->board;
+    SS_BUMP(board->sequence, 1);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    SS_RELEASE(board->step, session->ledger.header->step);
+    board->monotonic = monotonic;
+    board->leads = session->own_steps || session->own_phases;
+    memcpy(board->slowest, session->history.slowest, sizeof board->slowest);
+    if (phase)
+        ss_copy_text(board->phase, sizeof board->phase, phase);
+    SS_RELEASE(board->sequence, board->sequence + 1);
+}
+
+/* A NULL phase leaves it as it is. `ago` is how long since the change really happened. */
+static void move_to(ss_session *session, uint64_t step, const char *phase, int64_t now,
+                    int64_t ago) {
+    ss_header *header = session->ledger.header;
+    ss_ref phase_ref = header->phase;
+    if (phase)
+        phase_ref = *phase ? ss_ledger_text(&session->ledger, phase) : 0;
+    if (step != header->step || phase_ref != header->phase)
+        file_gains(session, now - ago);
+    SS_RELEASE(header->step, step);
+    SS_RELEASE(header->phase, phase_ref);
+    post(session, phase, ss_monotonic() - ago);
+}
+
+/* The nearest ancestor with steps or phases of its own. Until one has any, the eldest is the best
+ * guess at who will. */
+static const ss_board *choose_leader(const ss_session *session) {
+    if (!session->ancestor_count || (session->own_steps && session->own_phases))
+        return NULL;
+    unsigned i = 0;
+    while (i + 1 < session->ancestor_count && !SS_LOAD(session->ancestors[i]->board.leads))
+        i++;
+    return &session->ancestors[i]->board;
+}
+
+void ss_marks_follow(ss_session *session) {
+    const ss_board *leader = choose_leader(session);
+    if (leader != session->leader) {
+        session->leader = leader;
+        session->leader_seen = 0;
+        ss_stacks_nudge();
+    }
+    uint64_t sequence = leader ? SS_ACQUIRE(leader->sequence) : 0;
+    if (sequence == session->leader_seen)
+        return;
+    /* Never wait for the leader, which may have died in mid-write. If it has not, the sequence
+     * moves on and we come back. */
+    session->leader_seen = sequence;
+    ss_board news = *leader;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    if (sequence & 1 || SS_ACQUIRE(leader->sequence) != sequence)
+        return;
+    news.phase[sizeof news.phase - 1] = 0;
+    if (!session->own_steps)
+        memcpy(session->history.slowest, news.slowest, sizeof news.slowest);
+    int64_t ago = ss_monotonic() - news.monotonic;
+    move_to(session, session->own_steps ? session->ledger.header->step : news.step,
+            session->own_phases ? NULL : news.phase, ss_now(), SS_MAX(ago, 0));
+}
+
+/* Called before the session has any track, so there is nothing to file yet. */
+void ss_marks_start(ss_session *session) {
+    session->own_phases = ss_recorder.phase != 0;
+    if (session->own_phases)
+        move_to(session, 0, ss_name_text(ss_recorder.phase), ss_now(), 0);
+    ss_marks_follow(session);
+}
+
+static void note_step_time(ss_session *session, uint64_t step, int64_t time) {
+    ss_histogram_add(&ss_session_process(session)->step_times, (uint64_t)time,
+                     ss_bucket_of((uint64_t)time));
+    int least = 0;
+    for (int i = 1; i < SS_SLOWEST_STEPS; i++)
+        if (session->slowest_times[i] < session->slowest_times[least])
+            least = i;
+    if (time > session->slowest_times[least]) {
+        session->slowest_times[least] = time;
+        session->history.slowest[least] = step;
+    }
+}
+
+void ss_step(void) {
+    ss_session *session = ss_lock_session();
+    if (session) {
+        ss_marks_follow(session);
+        ss_process_body *process = ss_session_process(session);
+        uint64_t ending = (uint64_t)process->steps;
+        int64_t now = ss_now();
+        if (session->own_steps) /* Step 0 holds the set-up too, so it says nothing of the others. */
+            note_step_time(session, ending, SS_MAX(now - session->step_start, 0));
+        session->own_steps = true;
+        session->step_start = now;
+        SS_RELEASE(session->ledger.header->step, ending);
+        move_to(session, ending + 1, NULL, now, 0);
+        SS_BUMP(process->steps, 1);
+    }
+    ss_unlock();
+}
+
+ss_name ss_phase_swap(ss_name phase) {
+    ss_session *session = ss_lock_session();
+    ss_name previous = ss_recorder.phase;
+    ss_recorder.phase = phase;
+    if (session) {
+        ss_marks_follow(session);
+        session->own_phases = true;
+        move_to(session, session->ledger.header->step, ss_name_text(phase), ss_now(), 0);
+    }
+    ss_unlock();
+    return previous;
+}
+
+void ss_phase(const char *name) {
+    ss_phase_swap(name && *name ? ss_name_of(name) : 0);
+}

@@ -1,0 +1,222 @@
+/* The hot path: opening and closing timers. No lock, allocation or system call, except the first
+ * time a path is seen and when ss_stack_catch_up has news. */
+#include "record/recorder.h"
+
+_Thread_local ss_stack *ss_thread_stack SS_FAST_TLS;
+
+#define INLINE static inline __attribute__((always_inline))
+
+INLINE bool has_news(const ss_stack *stack) {
+    return SS_UNLIKELY(SS_LOAD(*stack->watched) != SS_LOAD(stack->seen));
+}
+
+INLINE void start_timer(ss_timer *timer, int64_t now) {
+    ss_tally_open(&timer->view.tally, now);
+    if (timer->recorded)
+        ss_tally_open(&timer->recorded->tally, now);
+}
+
+INLINE void stop_timer(ss_timer *timer, int64_t now) {
+    ss_tally_close(&timer->view.tally, now);
+    if (timer->recorded)
+        ss_tally_close(&timer->recorded->tally, now);
+}
+
+INLINE void count_in(ss_timer_body *body, uint64_t duration, unsigned bucket) {
+    ss_histogram_add(&body->durations, duration, bucket);
+    SS_STORE(body->tally.count, body->tally.count + 1);
+}
+
+INLINE void count_timer(ss_timer *timer, int64_t duration) {
+    unsigned bucket = ss_bucket_of((uint64_t)duration);
+    count_in(&timer->view, (uint64_t)duration, bucket);
+    if (timer->recorded)
+        count_in(timer->recorded, (uint64_t)duration, bucket);
+}
+
+/* The counter can step back across a suspend or a migration. */
+INLINE int64_t not_before_opening(const ss_timer *timer, int64_t now) {
+    return SS_MAX(now, timer->view.tally.since);
+}
+
+INLINE void push(ss_stack *stack, ss_timer *timer, ss_scope scope, const void *anchor,
+                 int64_t elapsed) {
+    timer->scope = scope;
+    SS_STORE(timer->anchor, anchor);
+    SS_RELEASE(stack->current, timer);
+    int64_t now = ss_now();
+    timer->start = now - elapsed;
+    start_timer(timer, now);
+}
+
+INLINE void pop(ss_stack *stack, ss_timer *timer, int64_t now) {
+    now = not_before_opening(timer, now);
+    stop_timer(timer, now);
+    count_timer(timer, now - timer->start);
+    SS_RELEASE(stack->current, timer->parent);
+}
+
+static __attribute__((noinline)) ss_scope enter_slowly(ss_stack *stack, ss_name name,
+                                                       const void *anchor) {
+    stack = ss_stack_or_own(stack);
+    if (!stack)
+        return 0;
+    if (has_news(stack))
+        ss_stack_catch_up(stack);
+    ss_timer *timer = ss_stack_child(stack, stack->current, name, false);
+    if (!timer)
+        return 0;
+    push(stack, timer, ++stack->last_scope, anchor, 0);
+    return timer->scope;
+}
+
+INLINE ss_scope enter(ss_stack *stack, ss_name name, const void *anchor) {
+    if (SS_UNLIKELY(!stack) || has_news(stack))
+        return enter_slowly(stack, name, anchor);
+    ss_timer *timer = stack->current->recent[name % SS_RECENT];
+    if (SS_UNLIKELY(!timer || timer->name != name))
+        return enter_slowly(stack, name, anchor);
+    ss_scope scope = ++stack->last_scope;
+    push(stack, timer, scope, anchor, 0);
+    return scope;
+}
+
+ss_timer *ss_stack_find(const ss_stack *stack, ss_scope scope) {
+    ss_timer *timer = stack->current;
+    while (timer->parent && timer->scope != scope)
+        timer = timer->parent;
+    return timer->parent ? timer : NULL;
+}
+
+void ss_stack_unwind(ss_stack *stack, const ss_timer *last) {
+    int64_t now = ss_now();
+    while (stack->current != last->parent && stack->current->parent)
+        pop(stack, stack->current, now);
+}
+
+static __attribute__((noinline)) void leave_slowly(ss_stack *stack, ss_scope scope) {
+    if (!scope)
+        return;
+    if (stack && has_news(stack))
+        ss_stack_catch_up(stack);
+    const ss_timer *timer = stack ? ss_stack_find(stack, scope) : NULL;
+    if (timer)
+        ss_stack_unwind(stack, timer);
+    else
+        ss_stacks_abandon(scope);
+}
+
+INLINE void leave(ss_stack *stack, ss_scope scope) {
+    if (SS_UNLIKELY(!stack) || has_news(stack) || SS_UNLIKELY(stack->current->scope != scope) ||
+        SS_UNLIKELY(!scope)) /* The root's scope is 0. */
+        leave_slowly(stack, scope);
+    else
+        pop(stack, stack->current, ss_now());
+}
+
+ss_scope ss_scope_begin(ss_name name) {
+    return enter(ss_thread_stack, name, NULL);
+}
+
+void ss_scope_end(ss_scope scope) {
+    leave(ss_thread_stack, scope);
+}
+
+ss_scope ss_stack_enter(ss_stack *stack, ss_name name, const void *anchor, const ss_timer **timer) {
+    ss_scope scope = enter(stack ? stack : ss_thread_stack, name, anchor);
+    *timer = scope ? (stack ? stack : ss_thread_stack)->current : NULL;
+    return scope;
+}
+
+void ss_stack_leave(ss_stack *stack, ss_scope scope) {
+    leave(stack ? stack : ss_thread_stack, scope);
+}
+
+/* The stack, up to date; NULL when out of memory. */
+static ss_stack *ready(ss_stack *stack) {
+    stack = ss_stack_or_own(stack);
+    if (stack && has_news(stack))
+        ss_stack_catch_up(stack);
+    return stack;
+}
+
+size_t ss_stack_pause(ss_stack *stack, ss_scope scope, ss_paused *out) {
+    stack = ready(stack);
+    const ss_timer *last = stack ? ss_stack_find(stack, scope) : NULL;
+    if (!last)
+        return 0;
+    size_t count = stack->current->depth - last->depth + 1;
+    int64_t now = ss_now();
+    for (size_t i = count; i-- > 0;) {
+        ss_timer *timer = stack->current;
+        now = not_before_opening(timer, now);
+        stop_timer(timer, now);
+        out[i] = (ss_paused){timer->name, timer->scope, now - timer->start, timer->anchor};
+        SS_RELEASE(stack->current, timer->parent);
+    }
+    return count;
+}
+
+ss_scope ss_stack_resume(ss_stack *stack, ss_paused *paused, size_t count) {
+    stack = ready(stack);
+    if (stack && !paused[0].scope)
+        paused[0].scope = ++stack->last_scope;
+    for (size_t i = 0; stack && i < count; i++) {
+        ss_timer *timer = ss_stack_child(stack, stack->current, paused[i].name, false);
+        if (timer)
+            push(stack, timer, paused[i].scope, paused[i].anchor, paused[i].elapsed);
+    }
+    return paused[0].scope;
+}
+
+/* A tally runs as if one task were inside. The others' time is added whenever their number
+ * changes, so a reader sees a lower bound in between. */
+static void change_tasks(ss_timer *timer, int64_t now, uint32_t tasks) {
+    if (timer->tasks) {
+        ss_timer_body *bodies[] = {&timer->view, timer->recorded};
+        for (size_t i = 0; i < 2 && bodies[i]; i++) {
+            ss_tally *tally = &bodies[i]->tally;
+            int64_t others = (timer->tasks - 1) * SS_MAX(now - tally->since, 0);
+            SS_STORE(tally->since, now);
+            SS_RELEASE(tally->clock, tally->clock + 2 * others);
+        }
+    }
+    if (!timer->tasks)
+        start_timer(timer, now);
+    else if (!tasks)
+        stop_timer(timer, now);
+    timer->tasks = tasks;
+}
+
+ss_task_scope ss_task_enter(ss_stack *stack, ss_timer *parent, ss_name name, bool parallel,
+                            int64_t elapsed) {
+    stack = ready(stack);
+    ss_timer *timer =
+        stack ? ss_stack_child(stack, parent ? parent : stack->current, name, parallel) : NULL;
+    if (!timer)
+        return (ss_task_scope){0};
+    int64_t now = not_before_opening(timer, ss_now());
+    change_tasks(timer, now, timer->tasks + 1);
+    return (ss_task_scope){timer, now - elapsed, stack->era};
+}
+
+int64_t ss_task_leave(ss_stack *stack, const ss_task_scope *scope, bool finished) {
+    /* The garbage collector can close a coroutine from any thread. */
+    bool foreign = stack->thread && stack != ss_thread_stack;
+    if (foreign)
+        ss_lock();
+    else
+        ready(stack);
+    ss_timer *timer = scope->timer;
+    int64_t duration = 0;
+    if (timer && scope->era == stack->era) {
+        int64_t now = not_before_opening(timer, ss_now());
+        duration = now - scope->start;
+        change_tasks(timer, now, timer->tasks - 1);
+        if (finished)
+            count_timer(timer, duration);
+    }
+    if (foreign)
+        ss_unlock();
+    return duration;
+}

@@ -1,0 +1,90 @@
+/* Copies sampled lines of source into the recording. People edit a file and then look at the run
+ * from before the edit, or at a run from another machine; and a reader that never opens the paths
+ * in a recording cannot be tricked by one. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/secrets.h"
+#include "base/text.h"
+#include "record/recorder.h"
+
+enum { LINES_MOST = 16384, LINE_SIZE = 200, FILE_MOST = 8 << 20 };
+
+void ss_sources_want(ss_session *session, ss_ref frame, uint32_t line) {
+    ss_ref file = ((const ss_frame_body *)ss_ledger_body(&session->ledger, frame))->file;
+    if (!session->keeps_source || !file || !line || session->lines_seen.count >= LINES_MOST ||
+        ss_map_get(&session->lines_seen, file, line) != SS_NONE)
+        return;
+    ss_line *wanted =
+        ss_map_put(&session->lines_seen, file, line, 0) ? SS_PUSH(session->lines_wanted) : NULL;
+    if (wanted)
+        *wanted = (ss_line){file, line};
+}
+
+/* The file's text, terminated, unless it may have changed since the job loaded it. */
+static char *read_unchanged(const char *name) {
+    char path[PATH_MAX];
+    struct stat info;
+    if (!ss_path_format(path, "%s/%s", *name == '/' ? "" : ss_recorder.first_folder, name) ||
+        stat(path, &info) != 0 || !S_ISREG(info.st_mode) || info.st_size > FILE_MOST ||
+        info.st_mtim.tv_sec * SS_SECOND + info.st_mtim.tv_nsec > ss_recorder.first_real)
+        return NULL;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return NULL;
+    char *text = calloc((size_t)info.st_size + 1, 1);
+    if (text && read(fd, text, (size_t)info.st_size) != info.st_size)
+        *text = 0;
+    close(fd);
+    return text;
+}
+
+static const char *next_line(const char *at) {
+    at += strcspn(at, "\r\n");
+    return at + (at[0] == '\r' && at[1] == '\n' ? 2 : at[0] != 0);
+}
+
+static void store_line(ss_session *session, ss_line line, const char *at) {
+    char raw[2 * LINE_SIZE]; /* Mask first and cut after, or a cut token would not be known. */
+    char masked[2 * LINE_SIZE];
+    at += strspn(at, " \t\f");
+    snprintf(raw, sizeof raw, "%.*s", (int)strcspn(at, "\r\n"), at);
+    ss_mask_source(masked, sizeof masked, raw);
+    masked[ss_utf8_fit(masked, LINE_SIZE)] = 0;
+    ss_source_body body = {
+        .file = line.file, .text = ss_ledger_text(&session->ledger, masked), .line = line.line};
+    if (body.text)
+        SS_APPEND_FIXED(&session->ledger, SS_SOURCE, body);
+}
+
+static int by_place(const void *left, const void *right) {
+    const ss_line *a = left;
+    const ss_line *b = right;
+    uint64_t first = ss_pair(a->file, a->line);
+    uint64_t second = ss_pair(b->file, b->line);
+    return (first < second) - (first > second); /* descending, since they are taken from the end */
+}
+
+void ss_sources_fetch(ss_session *session) {
+    if (session->lines_wanted.count)
+        qsort(session->lines_wanted.at, session->lines_wanted.count, sizeof(ss_line), by_place);
+    /* Only the keeper adds to the list, and it is either here or gone. */
+    uint32_t *left = &session->lines_wanted.count;
+    while (*left) {
+        ss_ref file = session->lines_wanted.at[*left - 1].file;
+        ss_unlock();
+        char *text = read_unchanged(ss_ledger_body(&session->ledger, file));
+        ss_lock();
+        const char *at = text && ss_starts_with(text, "\xef\xbb\xbf") ? text + 3 : text;
+        for (uint32_t number = 1; *left && session->lines_wanted.at[*left - 1].file == file;) {
+            ss_line line = session->lines_wanted.at[--*left];
+            for (; at && *at && number < line.line; number++)
+                at = next_line(at);
+            if (at && *at)
+                store_line(session, line, at);
+        }
+        free(text);
+    }
+}
