@@ -1,0 +1,65 @@
+/* Reading and analysing profiles.
+ *
+ *     ss_profile_open("runs/a", &profile, &err);
+ *     ss_analyse(profile, "top", NULL, &report, &err);
+ *     ss_report_write(report, "json", stdout, &err);
+ *
+ * Nothing here prints or exits. An open profile is only read, so threads may analyse it together.
+ * Each _close and _free function accepts NULL. */
+#ifndef STEPSCOPE_PROFILE_H
+#define STEPSCOPE_PROFILE_H
+
+#include <stdio.h>
+
+#include "status.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct ss_profile ss_profile;
+typedef struct ss_query ss_query;
+typedef struct ss_report ss_report;
+
+/* Opens a run folder, a folder of runs (its latest), a file, gzipped or not, or "-". What is
+ * damaged but partly readable opens, with warnings in its reports. On failure *out is NULL. */
+SS_API ss_status ss_profile_open(const char *path, ss_profile **out, ss_error *err);
+/* Adds another input. Their times add up. After a failure the profile may only be closed. */
+SS_API ss_status ss_profile_add(ss_profile *profile, const char *path, ss_error *err);
+SS_API void ss_profile_close(ss_profile *profile);
+
+/* NULL when out of memory. */
+SS_API ss_query *ss_query_new(void);
+/* Options are the command line's: "sort", "n", "focus", "exclude", "hide", "track", "phase",
+ * "steps", and "timers" and "compact", whose values are ignored. A repeated pattern matches either.
+ */
+SS_API ss_status ss_query_set(ss_query *query, const char *option, const char *value,
+                              ss_error *err);
+SS_API void ss_query_free(ss_query *query);
+
+/* `analysis` is "top", "tree", "lines" or "info". `query` may be NULL. The report borrows from the
+ * profile, so free it first. */
+SS_API ss_status ss_analyse(const ss_profile *profile, const char *analysis, const ss_query *query,
+                            ss_report **out, ss_error *err);
+SS_API void ss_report_free(ss_report *report);
+
+/* The report's main table. Columns are named as in its JSON, and times are in seconds. Unknown
+ * values, rows and columns give NaN or NULL. */
+SS_API size_t ss_report_rows(const ss_report *report);
+SS_API double ss_report_number(const ss_report *report, size_t row, const char *column);
+SS_API const char *ss_report_text(const ss_report *report, size_t row, const char *column);
+/* NULL past the last warning. Control characters are already made harmless. */
+SS_API const char *ss_report_warning(const ss_report *report, size_t index);
+
+/* `format` is "text", "json", "csv" or "markdown". Text fits a terminal's width, with colour and
+ * bars, and is plain and 80 columns wide anywhere else. */
+SS_API ss_status ss_report_write(const ss_report *report, const char *format, FILE *out,
+                                 ss_error *err);
+
+/* Writes <run_id>_timers.json into a run folder, from the recordings that are there now. */
+SS_API ss_status ss_run_summarise(const char *folder, ss_error *err);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,77 @@
+#include "analyse/analyses.h"
+
+#include "base/text.h"
+
+static const struct {
+    const char *name;
+    void (*run)(const ss_selection *selection);
+} analyses[] = {{"top", ss_top}, {"tree", ss_tree}, {"lines", ss_lines}, {"info", ss_info}};
+
+ss_status ss_analyse(const ss_profile *profile, const char *analysis, const ss_query *query,
+                     ss_report **out, ss_error *err) {
+    static const ss_query everything;
+    *out = NULL;
+    size_t which = 0;
+    while (which < SS_COUNT(analyses) && !ss_equal(analyses[which].name, analysis))
+        which++;
+    if (which == SS_COUNT(analyses))
+        return ss_fail(err, SS_ERR_USAGE, NULL, SS_NO_OFFSET, "unknown analysis '%.100s'",
+                       analysis);
+    ss_report *report = calloc(1, sizeof *report);
+    if (!report)
+        return ss_fail_memory(err);
+    report->analysis = analyses[which].name;
+    ss_selection selection = {
+        .profile = profile, .query = query ? query : &everything, .report = report};
+    ss_status status = ss_select(&selection, err);
+    if (status == SS_OK)
+        analyses[which].run(&selection);
+    if (status == SS_OK && report->out_of_memory)
+        status = ss_fail_memory(err);
+    if (status == SS_OK)
+        *out = report;
+    else
+        ss_report_free(report);
+    return status;
+}
+
+void ss_group_count(const ss_selection *selection, ss_group *group, uint32_t node) {
+    const ss_node *source = &selection->profile->nodes.at[node];
+    if (source->kind == SS_NODE_SAMPLE)
+        return;
+    group->counted = true;
+    group->count = ss_add(group->count, selection->nodes[node].count);
+    if (!source->durations || selection->is_cut)
+        return;
+    if (!group->durations)
+        group->durations = ss_report_array(selection->report, 1, sizeof *group->durations);
+    if (group->durations)
+        ss_durations_add(group->durations, source->durations);
+}
+
+ss_spread ss_group_spread(const ss_group *group) {
+    return group->durations ? ss_histogram_spread(group->durations) : (ss_spread){.known = false};
+}
+
+static int larger_first(int64_t a, int64_t b) {
+    return (a < b) - (a > b);
+}
+
+int ss_group_compare(const ss_group *a, const ss_group *b, ss_sort sort) {
+    int order = sort == SS_SORT_COUNT ? larger_first(a->count, b->count) : 0;
+    if (!order && sort == SS_SORT_SELF)
+        order = larger_first(a->self.time, b->self.time);
+    if (!order)
+        order = larger_first(a->total.time, b->total.time);
+    if (!order)
+        order = strcmp(a->frame->name, b->frame->name);
+    if (!order)
+        order = strcmp(a->frame->file ? a->frame->file : "", b->frame->file ? b->frame->file : "");
+    return order ? order : larger_first(b->line, a->line);
+}
+
+const char *ss_kind_name(ss_frame_kind kind) {
+    static const char *const names[] = {
+        [SS_KIND_TIMER] = "timer", [SS_KIND_FUNCTION] = "function", [SS_KIND_MARKER] = "marker"};
+    return names[kind];
+}

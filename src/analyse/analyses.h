@@ -1,0 +1,45 @@
+/* Each analysis fills the selection's report. */
+#ifndef SS_ANALYSE_ANALYSES_H
+#define SS_ANALYSE_ANALYSES_H
+
+#include "analyse/selection.h"
+
+void ss_top(const ss_selection *selection);
+void ss_lines(const ss_selection *selection);
+void ss_tree(const ss_selection *selection);
+void ss_info(const ss_selection *selection);
+
+/* The "gauges" and "metadata" tables. */
+void ss_add_values(const ss_selection *selection);
+
+/* Nodes added together, for a row of any analysis. */
+typedef struct {
+    const ss_frame *frame; /* for the name and place */
+    uint32_t line;
+    ss_amount self, total;
+    int64_t count;
+    bool counted;            /* whether it has any timer or track in it */
+    ss_histogram *durations; /* NULL if there are none */
+} ss_group;
+
+/* Adds the node's count and durations. */
+void ss_group_count(const ss_selection *selection, ss_group *group, uint32_t node);
+ss_spread ss_group_spread(const ss_group *group);
+/* Larger first, by `sort`; then by name and place, so that the order is stable. */
+int ss_group_compare(const ss_group *a, const ss_group *b, ss_sort sort);
+const char *ss_kind_name(ss_frame_kind kind);
+
+#define SS_SPREAD_COLUMNS "min", "p50", "p90", "p99", "max"
+#define SS_SPREAD_VALUES(spread)                                                                   \
+    ss_time_if((spread).known, (spread).min), ss_time_if((spread).known, (spread).p50),            \
+        ss_time_if((spread).known, (spread).p90), ss_time_if((spread).known, (spread).p99),        \
+        ss_time_if((spread).known, (spread).max)
+
+#define SS_STATE_COLUMNS "running", "waiting", "total_running", "total_waiting"
+#define SS_STATES_OF(amount, sampled)                                                              \
+    ss_time_if(sampled, (amount).running), ss_time_if(sampled, (amount).waiting)
+#define SS_STATE_VALUES(group)                                                                     \
+    SS_STATES_OF((group)->self, ss_amount_sampled((group)->total)),                                \
+        SS_STATES_OF((group)->total, ss_amount_sampled((group)->total))
+
+#endif

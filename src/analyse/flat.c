@@ -1,0 +1,164 @@
+/* `top` and `lines`: the tree flattened, by function or timer and by source line. */
+#include "analyse/analyses.h"
+
+typedef struct {
+    uint32_t *of_node; /* the group whose total the node adds to, or SS_NONE */
+    SS_VEC(ss_group) groups;
+    ss_map index;
+} grouping;
+
+static uint32_t group_for(const ss_selection *selection, grouping *by, uint64_t key,
+                          const ss_frame *frame, uint32_t line) {
+    uint32_t known = ss_map_get(&by->index, key, line);
+    if (known != SS_NONE)
+        return known;
+    ss_group *added = SS_PUSH(by->groups);
+    if (!added || !ss_map_put(&by->index, key, line, by->groups.count - 1)) {
+        selection->report->out_of_memory = true;
+        return SS_NONE;
+    }
+    *added = (ss_group){.frame = frame, .line = line};
+    return by->groups.count - 1;
+}
+
+typedef struct {
+    uint32_t first_child, next, strand, saved;
+} walk_node;
+
+/* Recursion counts once: a node adds its total only if no node above it has the same group. A
+ * parallel node starts a new strand, since the totals above do not include it. */
+static void add_totals(const ss_selection *selection, grouping *by) {
+    const ss_node *nodes = selection->profile->nodes.at;
+    uint32_t count = selection->profile->nodes.count;
+    walk_node *walk = ss_report_array(selection->report, count, sizeof *walk);
+    uint32_t *open_in = ss_report_array(selection->report, by->groups.count, sizeof *open_in);
+    if (!walk || !open_in)
+        return;
+    /* Node 0 is a root, so among children and siblings 0 can mean none. Strands count from 1. */
+    for (uint32_t i = 0; i < count; i++) {
+        bool starts = nodes[i].parent == SS_NONE || nodes[i].parallel;
+        walk[i].strand = starts ? i + 1 : walk[nodes[i].parent].strand;
+        if (nodes[i].parent != SS_NONE) {
+            walk[i].next = walk[nodes[i].parent].first_child;
+            walk[nodes[i].parent].first_child = i;
+        }
+    }
+    SS_EACH (track, selection->profile->tracks) {
+        for (uint32_t at = track->root; at != SS_NONE;) {
+            uint32_t child = walk[at].first_child;
+            uint32_t group = by->of_node[child ? child : at];
+            if (!child) {
+                if (group != SS_NONE)
+                    open_in[group] = walk[at].saved;
+                at = nodes[at].parent;
+                continue;
+            }
+            walk[at].first_child = walk[child].next;
+            at = child;
+            if (group == SS_NONE)
+                continue;
+            walk[at].saved = open_in[group];
+            if (open_in[group] != walk[at].strand)
+                ss_amount_add(&by->groups.at[group].total, selection->nodes[at].total);
+            open_in[group] = walk[at].strand;
+        }
+    }
+}
+
+static int compare(const void *a, const void *b, void *sort) {
+    return ss_group_compare(a, b, *(const ss_sort *)sort);
+}
+
+/* Sorts the groups and returns how many to show. */
+static size_t finish(const ss_selection *selection, grouping *by, int64_t unattributed) {
+    add_totals(selection, by);
+    ss_sort sort = selection->query->sort ? selection->query->sort : SS_SORT_SELF;
+    if (by->groups.count)
+        qsort_r(by->groups.at, by->groups.count, sizeof(ss_group), compare, &sort);
+    size_t limit = selection->query->limit;
+    size_t shown = limit && limit < by->groups.count ? limit : by->groups.count;
+    ss_report_fact(selection->report, "unattributed", ss_time(unattributed));
+    ss_report_fact(selection->report, "omitted", ss_whole((int64_t)(by->groups.count - shown)));
+    ss_map_free(&by->index);
+    return shown;
+}
+
+static void add_self(grouping *by, uint32_t group, ss_amount self, int64_t *unattributed) {
+    if (group == SS_NONE)
+        *unattributed = ss_add(*unattributed, self.time);
+    else
+        ss_amount_add(&by->groups.at[group].self, self);
+}
+
+void ss_top(const ss_selection *selection) {
+    static const char *const columns[] = {
+        "name", "file",      "line",           "count",           "self", "total",
+        "kind", "estimated", SS_STATE_COLUMNS, SS_SPREAD_COLUMNS, NULL};
+    const ss_profile *profile = selection->profile;
+    ss_report *report = selection->report;
+    ss_table *table = ss_report_table(report, "rows", SS_SHAPE_ROWS, columns);
+    grouping by = {.of_node = ss_report_array(report, profile->nodes.count, sizeof(uint32_t))};
+    if (!by.of_node)
+        return;
+    int64_t unattributed = 0;
+    for (uint32_t i = 0; i < profile->nodes.count; i++) {
+        const ss_selected *node = &selection->nodes[i];
+        by.of_node[i] = SS_NONE;
+        if (node->kept && !node->hidden && node->frame != SS_NONE) {
+            const ss_frame *frame = &profile->frames.at[node->frame];
+            by.of_node[i] = group_for(selection, &by, node->frame, frame, frame->line);
+        }
+        if (by.of_node[i] != SS_NONE)
+            ss_group_count(selection, &by.groups.at[by.of_node[i]], i);
+        add_self(&by, by.of_node[node->shown], node->self, &unattributed);
+    }
+    size_t shown = finish(selection, &by, unattributed);
+    for (size_t i = 0; i < shown; i++) {
+        const ss_group *row = &by.groups.at[i];
+        ss_spread spread = ss_group_spread(row);
+        SS_ROW(report, table, ss_words(row->frame->name), ss_words(row->frame->file),
+               ss_whole_if(row->line, row->line), ss_whole_if(row->counted, row->count),
+               ss_time(row->self.time), ss_time(row->total.time),
+               ss_words(ss_kind_name(row->frame->kind)), ss_flag(ss_amount_sampled(row->total)),
+               SS_STATE_VALUES(row), SS_SPREAD_VALUES(spread));
+    }
+    free(by.groups.at);
+}
+
+void ss_lines(const ss_selection *selection) {
+    static const char *const columns[] = {"name",  "file",   "line",           "self",
+                                          "total", "source", SS_STATE_COLUMNS, NULL};
+    const ss_profile *profile = selection->profile;
+    ss_report *report = selection->report;
+    ss_table *table = ss_report_table(report, "rows", SS_SHAPE_ROWS, columns);
+    grouping by = {.of_node = ss_report_array(report, profile->nodes.count, sizeof(uint32_t))};
+    uint32_t *payer = ss_report_array(report, profile->nodes.count, sizeof *payer);
+    if (!by.of_node || !payer)
+        return;
+    int64_t unattributed = 0;
+    bool has_lines = false;
+    for (uint32_t i = 0; i < profile->nodes.count; i++) {
+        const ss_node *source = &profile->nodes.at[i];
+        const ss_selected *node = &selection->nodes[i];
+        bool sampled = source->kind == SS_NODE_SAMPLE;
+        has_lines |= sampled;
+        by.of_node[i] = SS_NONE;
+        if (sampled && node->kept && !node->hidden && source->line)
+            by.of_node[i] = group_for(selection, &by, source->frame,
+                                      &profile->frames.at[source->frame], source->line);
+        /* A frame with no line to show gives its time to the line that called it. */
+        payer[i] = sampled && by.of_node[i] == SS_NONE ? payer[source->parent] : by.of_node[i];
+        add_self(&by, payer[i], node->self, &unattributed);
+    }
+    if (!has_lines)
+        ss_report_warn(report, "the profile has no samples of Python code, so it has no lines");
+    size_t shown = finish(selection, &by, unattributed);
+    for (size_t i = 0; i < shown; i++) {
+        const ss_group *row = &by.groups.at[i];
+        SS_ROW(report, table, ss_words(row->frame->name), ss_words(row->frame->file),
+               ss_whole(row->line), ss_time(row->self.time), ss_time(row->total.time),
+               ss_words(ss_profile_source(profile, row->frame->file, row->line)),
+               SS_STATE_VALUES(row));
+    }
+    free(by.groups.at);
+}

@@ -1,0 +1,142 @@
+#include "analyse/query.h"
+
+#include "base/text.h"
+
+enum { PATTERN_MOST = 1000, REPEAT_MOST = 1000 };
+
+const char *const ss_filter_names[SS_FILTERS] = {"focus", "exclude", "hide", "track"};
+
+ss_query *ss_query_new(void) {
+    return calloc(1, sizeof(ss_query));
+}
+
+void ss_query_free(ss_query *query) {
+    if (!query)
+        return;
+    for (size_t i = 0; i < SS_FILTERS; i++) {
+        for (ss_pattern *pattern = query->patterns[i], *next; pattern; pattern = next) {
+            next = pattern->next;
+            regfree(&pattern->regex);
+            free(pattern);
+        }
+    }
+    free(query->phase);
+    free(query);
+}
+
+bool ss_pattern_matches(const ss_pattern *pattern, const char *text) {
+    return regexec(&pattern->regex, text, 0, NULL, 0) == 0;
+}
+
+static ss_status refuse(ss_error *err, const char *option, const char *value, const char *why) {
+    return ss_fail(err, SS_ERR_USAGE, NULL, SS_NO_OFFSET, "%s%s '%.100s': %s",
+                   option[1] ? "--" : "-", option, value, why);
+}
+
+/* People write patterns as in Python, where \d is a digit and (?: starts a group. Returns false if
+ * the counted repeats, which regcomp expands, multiply to too many. */
+static bool to_posix(char *out, const char *text) {
+    bool in_set = false;
+    uint64_t repeats = 1;
+    for (; *text && repeats <= REPEAT_MOST; text++) {
+        if (text[0] == '\\' && text[1] == 'd') {
+            out = stpcpy(out, in_set ? "0-9" : "[0-9]");
+            text++;
+            continue;
+        }
+        *out++ = *text;
+        if (!in_set && ss_starts_with(text, "(?:"))
+            text += 2;
+        else if (text[0] == '\\' && text[1])
+            *out++ = *++text;
+        else if (*text == '[' || *text == ']')
+            in_set = *text == '[';
+        else if (!in_set && (*text == '{' || *text == ',') && ss_is_digit(text[1]))
+            repeats *= SS_MIN(strtoull(text + 1, NULL, 10), (unsigned long long)REPEAT_MOST) + 1;
+    }
+    *out = 0;
+    return repeats <= REPEAT_MOST;
+}
+
+static ss_status add_pattern(ss_query *query, ss_filter filter, const char *text, ss_error *err) {
+    char posix[3 * PATTERN_MOST + 1];
+    size_t size = strlen(text);
+    if (size > PATTERN_MOST || !to_posix(posix, text))
+        return refuse(err, ss_filter_names[filter], text,
+                      "a pattern may have 1000 bytes and repeat a part 1000 times");
+    ss_pattern *pattern = calloc(1, sizeof *pattern + size + 1);
+    if (!pattern)
+        return ss_fail_memory(err);
+    int code = regcomp(&pattern->regex, posix, REG_EXTENDED | REG_NOSUB);
+    if (code) {
+        char why[200] = "not a regular expression: ";
+        regerror(code, &pattern->regex, why + strlen(why), sizeof why - strlen(why));
+        free(pattern);
+        return refuse(err, ss_filter_names[filter], text, why);
+    }
+    memcpy(pattern->text, text, size + 1);
+    pattern->next = query->patterns[filter];
+    query->patterns[filter] = pattern;
+    return SS_OK;
+}
+
+static ss_status set_sort(ss_query *query, const char *value, ss_error *err) {
+    static const struct {
+        const char *name;
+        ss_sort sort;
+    } sorts[] = {{"self", SS_SORT_SELF},     {"tottime", SS_SORT_SELF}, {"total", SS_SORT_TOTAL},
+                 {"cumtime", SS_SORT_TOTAL}, {"count", SS_SORT_COUNT},  {"ncalls", SS_SORT_COUNT}};
+    for (size_t i = 0; i < SS_COUNT(sorts); i++) {
+        if (ss_equal(value, sorts[i].name)) {
+            query->sort = sorts[i].sort;
+            return SS_OK;
+        }
+    }
+    return refuse(err, "sort", value, "use self, total or count");
+}
+
+static ss_status set_steps(ss_query *query, const char *value, ss_error *err) {
+    char text[64];
+    ss_copy_text(text, sizeof text, value);
+    char *colon = strchr(text, ':');
+    if (colon)
+        *colon = 0;
+    int64_t first = 0;
+    int64_t end = INT64_MAX;
+    bool ok = strlen(value) < sizeof text &&
+              ((colon && !*text) || ss_parse_count(text, INT64_MAX - 1, &first)) &&
+              (!colon || !colon[1] || ss_parse_count(colon + 1, INT64_MAX, &end));
+    if (!ok || end <= first)
+        return refuse(err, "steps", value, "use A:B for steps A to B-1, or A:, :B or one step");
+    query->has_steps = true;
+    query->first_step = (uint64_t)first;
+    query->end_step = (uint64_t)(colon ? end : first + 1);
+    return SS_OK;
+}
+
+ss_status ss_query_set(ss_query *query, const char *option, const char *value, ss_error *err) {
+    if (ss_equal(option, "timers") || ss_equal(option, "compact")) {
+        *(ss_equal(option, "timers") ? &query->timers_only : &query->compact) = true;
+        return SS_OK;
+    }
+    value = value ? value : "";
+    for (unsigned i = 0; i < SS_FILTERS; i++)
+        if (ss_equal(option, ss_filter_names[i]))
+            return add_pattern(query, (ss_filter)i, value, err);
+    if (ss_equal(option, "sort"))
+        return set_sort(query, value, err);
+    if (ss_equal(option, "steps"))
+        return set_steps(query, value, err);
+    if (ss_equal(option, "phase")) {
+        free(query->phase);
+        query->phase = strdup(value);
+        return query->phase ? SS_OK : ss_fail_memory(err);
+    }
+    if (!ss_equal(option, "n"))
+        return ss_fail(err, SS_ERR_USAGE, NULL, SS_NO_OFFSET, "unknown option '%.100s'", option);
+    int64_t limit;
+    if (!ss_parse_count(value, INT32_MAX, &limit))
+        return refuse(err, option, value, "use a whole number, or 0 for all");
+    query->limit = (size_t)limit;
+    return SS_OK;
+}

@@ -1,0 +1,116 @@
+#include "analyse/report.h"
+
+#include <assert.h>
+#include <math.h>
+#include <stdarg.h>
+
+#include "base/text.h"
+
+static void *checked(ss_report *report, void *allocated) {
+    report->out_of_memory |= !allocated;
+    return allocated;
+}
+
+void *ss_report_array(ss_report *report, size_t count, size_t item_size) {
+    return checked(report, ss_arena_alloc(&report->arena, count, item_size));
+}
+
+const char *ss_report_format(ss_report *report, const char *format, ...) {
+    char text[2048];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    size_t size = ss_utf8_fit(text, sizeof text - 8);
+    const char *copy = checked(report, ss_arena_text(&report->arena, text, size));
+    return copy ? copy : "";
+}
+
+void ss_report_warn(ss_report *report, const char *text) {
+    char *safe = ss_report_array(report, strlen(text) + 1, 4);
+    const char **slot = safe ? checked(report, (void *)SS_PUSH(report->warnings)) : NULL;
+    if (!slot)
+        return;
+    *slot = safe;
+    while (*text)
+        safe += ss_utf8_put(safe, ss_printable(ss_utf8_next(&text)));
+}
+
+void ss_report_fact(ss_report *report, const char *key, ss_value value) {
+    ss_fact *fact = checked(report, SS_PUSH(report->facts));
+    if (fact)
+        *fact = (ss_fact){key, value};
+}
+
+ss_table *ss_report_table(ss_report *report, const char *key, ss_shape shape,
+                          const char *const *columns) {
+    assert(report->table_count < SS_TABLES_MOST);
+    ss_table *table = &report->tables[report->table_count++];
+    *table = (ss_table){.key = key, .shape = shape, .columns = columns};
+    while (columns[table->width])
+        table->width++;
+    return table;
+}
+
+void ss_report_row(ss_report *report, ss_table *table, const ss_value *values, size_t count) {
+    assert(count == table->width);
+    for (size_t i = 0; i < count; i++) {
+        ss_value *slot = checked(report, SS_PUSH(table->values));
+        if (slot)
+            *slot = values[i];
+    }
+}
+
+void ss_report_free(ss_report *report) {
+    if (!report)
+        return;
+    for (size_t i = 0; i < report->table_count; i++)
+        free(report->tables[i].values.at);
+    free(report->facts.at);
+    free((void *)report->warnings.at);
+    ss_arena_free(&report->arena);
+    free(report);
+}
+
+ss_value ss_report_get(const ss_report *report, const char *key) {
+    SS_EACH (fact, report->facts)
+        if (ss_equal(fact->key, key))
+            return fact->value;
+    return ss_words(NULL);
+}
+
+const ss_table *ss_report_find(const ss_report *report, const char *key) {
+    for (size_t i = 0; i < report->table_count; i++)
+        if (ss_equal(report->tables[i].key, key))
+            return &report->tables[i];
+    return NULL;
+}
+
+ss_value ss_table_get(const ss_table *table, size_t row, const char *column) {
+    for (size_t i = 0; row < ss_table_rows(table) && i < table->width; i++)
+        if (ss_equal(table->columns[i], column))
+            return table->values.at[row * table->width + i];
+    return ss_words(NULL);
+}
+
+size_t ss_report_rows(const ss_report *report) {
+    return ss_table_rows(&report->tables[0]);
+}
+
+double ss_report_number(const ss_report *report, size_t row, const char *column) {
+    ss_value value = ss_table_get(&report->tables[0], row, column);
+    if (value.type == SS_TIME)
+        return ss_seconds(value.whole);
+    if (value.type == SS_WHOLE || value.type == SS_FLAG)
+        return (double)value.whole;
+    return value.type == SS_REAL ? value.real : (double)NAN;
+}
+
+const char *ss_report_text(const ss_report *report, size_t row, const char *column) {
+    ss_value value = ss_table_get(&report->tables[0], row, column);
+    return value.type == SS_WORDS ? value.text : NULL;
+}
+
+const char *ss_report_warning(const ss_report *report, size_t index) {
+    return index < report->warnings.count ? report->warnings.at[index] : NULL;
+}

@@ -1,0 +1,266 @@
+#include "analyse/selection.h"
+
+#include "base/text.h"
+
+const char *ss_thread_name(const ss_selection *selection, const ss_track_info *track) {
+    if (track->label)
+        return track->label;
+    return track->thread ? ss_report_format(selection->report, "thread %u", track->thread)
+                         : "threads";
+}
+
+const char *ss_track_name(const ss_selection *selection, const ss_track_info *track) {
+    const char *process = selection->profile->processes.at[track->process].name;
+    return track->main ? process
+                       : ss_report_format(selection->report, "%s / %s", process,
+                                          ss_thread_name(selection, track));
+}
+
+static void take_everything(const ss_selection *selection) {
+    for (uint32_t i = 0; i < selection->profile->nodes.count; i++) {
+        const ss_node *node = &selection->profile->nodes.at[i];
+        selection->nodes[i] = (ss_selected){.self = {0, node->running, node->waiting},
+                                            .total.time = node->measured,
+                                            .count = node->count};
+    }
+}
+
+/* Gives each timer its self time. A parent is never less than its children: it reads so only when
+ * it was still open, or was read a moment before them, and then their sum is the better bound. */
+static void settle_timers(const ss_selection *selection) {
+    for (uint32_t i = selection->profile->nodes.count; i-- > 0;) {
+        const ss_node *node = &selection->profile->nodes.at[i];
+        ss_selected *timer = &selection->nodes[i];
+        if (node->kind == SS_NODE_SAMPLE)
+            continue;
+        int64_t children = timer->self.time;
+        int64_t total = SS_MAX(timer->total.time, children);
+        timer->self.time = total - children;
+        timer->total.time = 0;
+        if (node->parent != SS_NONE && !node->parallel)
+            selection->nodes[node->parent].self.time =
+                ss_add(selection->nodes[node->parent].self.time, total);
+    }
+}
+
+static int64_t scaled(int64_t value, int64_t to, int64_t from) {
+    return from <= to ? value : (int64_t)((ss_u128)value * (ss_u128)to / (ss_u128)from);
+}
+
+/* Samples share out the measured self time of the timer above them. If they claim more than there
+ * is, all shrink in proportion; what they do not claim stays with the timer. */
+static void fit_samples(const ss_selection *selection) {
+    const ss_node *nodes = selection->profile->nodes.at;
+    uint32_t count = selection->profile->nodes.count;
+    struct {
+        int64_t claimed, measured;
+    } *shares = ss_report_array(selection->report, count, sizeof *shares);
+    for (uint32_t i = 0; shares && i < count; i++) {
+        ss_selected *node = &selection->nodes[i];
+        bool sampled = nodes[i].kind == SS_NODE_SAMPLE;
+        node->timer = sampled ? selection->nodes[nodes[i].parent].timer : i;
+        if (selection->query->timers_only)
+            node->self.running = node->self.waiting = 0;
+        shares[i].measured = node->self.time;
+        shares[node->timer].claimed =
+            ss_add(shares[node->timer].claimed, ss_add(node->self.running, node->self.waiting));
+    }
+    for (uint32_t i = 0; shares && i < count; i++) {
+        ss_selected *node = &selection->nodes[i];
+        if (node->timer == i)
+            continue;
+        ss_amount *rest = &selection->nodes[node->timer].self;
+        int64_t measured = shares[node->timer].measured;
+        int64_t claimed = shares[node->timer].claimed;
+        node->self.running = SS_MIN(scaled(node->self.running, measured, claimed), rest->time);
+        rest->time -= node->self.running;
+        node->self.waiting = SS_MIN(scaled(node->self.waiting, measured, claimed), rest->time);
+        rest->time -= node->self.waiting;
+        node->self.time = node->self.running + node->self.waiting;
+    }
+}
+
+/* The frame of the timer, at or above `timer`, that wraps this function; else the function's own.
+ */
+static uint32_t wrapping_frame(const ss_profile *profile, uint32_t timer, uint32_t frame) {
+    const ss_frame *function = &profile->frames.at[frame];
+    for (; profile->nodes.at[timer].kind == SS_NODE_TIMER;
+         timer = profile->nodes.at[timer].parent) {
+        const ss_frame *wrapper = &profile->frames.at[profile->nodes.at[timer].frame];
+        if (wrapper->file && wrapper->file == function->file && wrapper->line == function->line &&
+            ss_ends_with(wrapper->name, function->name))
+            return profile->nodes.at[timer].frame;
+    }
+    return frame;
+}
+
+/* Which of `count` names each filter matches, as a bit for each filter. */
+static uint8_t *match_names(const ss_selection *selection, const char **names, size_t count,
+                            unsigned first, unsigned end) {
+    uint8_t *marks = ss_report_array(selection->report, count, 1);
+    for (unsigned filter = first; marks && filter < end; filter++) {
+        for (const ss_pattern *pattern = selection->query->patterns[filter]; pattern;
+             pattern = pattern->next) {
+            bool any = false;
+            for (size_t i = 0; i < count; i++) {
+                bool matches = ss_pattern_matches(pattern, names[i]);
+                marks[i] |= (uint8_t)(matches << filter);
+                any |= matches;
+            }
+            if (!any)
+                ss_report_warn(selection->report,
+                               ss_report_format(selection->report, "--%s '%s' matches nothing",
+                                                ss_filter_names[filter], pattern->text));
+        }
+    }
+    return marks;
+}
+
+/* The filters that each node's own name matches. For a track, not matching is what excludes it. */
+static uint8_t *mark_nodes(const ss_selection *selection) {
+    const ss_profile *profile = selection->profile;
+    const char **names = ss_report_array(
+        selection->report, SS_MAX(profile->frames.count, profile->tracks.count), sizeof *names);
+    if (!names)
+        return NULL;
+    for (uint32_t i = 0; i < profile->frames.count; i++)
+        names[i] = profile->frames.at[i].name;
+    const uint8_t *frames = match_names(selection, names, profile->frames.count, 0, SS_TRACKS);
+    for (uint32_t i = 0; i < profile->tracks.count; i++)
+        names[i] = ss_track_name(selection, &profile->tracks.at[i]);
+    const uint8_t *tracks =
+        match_names(selection, names, profile->tracks.count, SS_TRACKS, SS_FILTERS);
+    uint8_t *marks =
+        frames && tracks ? ss_report_array(selection->report, profile->nodes.count, 1) : NULL;
+    for (uint32_t i = 0; marks && i < profile->nodes.count; i++) {
+        const ss_node *node = &profile->nodes.at[i];
+        if (node->kind != SS_NODE_TRACK)
+            marks[i] = frames[node->frame];
+        else if (selection->query->patterns[SS_TRACKS] && !tracks[node->track])
+            marks[i] = 1 << SS_EXCLUDE;
+    }
+    return marks;
+}
+
+static void apply_filters(const ss_selection *selection) {
+    const ss_profile *profile = selection->profile;
+    uint8_t *marks = mark_nodes(selection);
+    for (uint32_t i = 0; marks && i < profile->nodes.count; i++) {
+        const ss_node *node = &profile->nodes.at[i];
+        ss_selected *selected = &selection->nodes[i];
+        selected->hidden = marks[i] & 1 << SS_HIDE && !node->parallel;
+        selected->frame = node->frame;
+        selected->shown = i;
+        if (node->parent != SS_NONE) {
+            uint32_t above = selection->nodes[node->parent].shown;
+            marks[i] |= marks[node->parent] & (1 << SS_FOCUS | 1 << SS_EXCLUDE);
+            if (node->kind == SS_NODE_SAMPLE)
+                selected->frame = wrapping_frame(profile, selected->timer, node->frame);
+            /* A timer stands for the frames that were running when it opened, and for the function
+             * that it wraps. */
+            bool is_the_timer =
+                selected->frame != node->frame && above == selection->nodes[selected->timer].shown;
+            if (selected->hidden || node->outer || is_the_timer)
+                selected->shown = above;
+        }
+        bool wanted = !(marks[i] & 1 << SS_EXCLUDE) &&
+                      (marks[i] & 1 << SS_FOCUS || !selection->query->patterns[SS_FOCUS]);
+        if (!wanted)
+            selected->self = (ss_amount){0};
+        selected->kept = wanted && (selected->self.time || selected->count ||
+                                    (node->open && !selection->is_cut));
+    }
+}
+
+static void add_up(const ss_selection *selection) {
+    for (uint32_t i = selection->profile->nodes.count; i-- > 0;) {
+        const ss_node *node = &selection->profile->nodes.at[i];
+        ss_selected *selected = &selection->nodes[i];
+        ss_amount_add(&selected->total, selected->self);
+        if (node->parent == SS_NONE)
+            continue;
+        selection->nodes[node->parent].kept |= selected->kept;
+        if (!node->parallel)
+            ss_amount_add(&selection->nodes[node->parent].total, selected->total);
+    }
+}
+
+/* Each input adds the time of its primary track. One without any adds its span or, if the query
+ * leaves something out, the time of its longest track. */
+static void find_total(ss_selection *selection) {
+    const ss_profile *profile = selection->profile;
+    ss_pattern *const *patterns = selection->query->patterns;
+    bool whole =
+        !selection->is_cut && !patterns[SS_FOCUS] && !patterns[SS_EXCLUDE] && !patterns[SS_TRACKS];
+    for (uint32_t input = 0; input < profile->inputs.count; input++) {
+        int64_t primary = 0;
+        int64_t longest = 0;
+        SS_EACH (track, profile->tracks) {
+            if (profile->processes.at[track->process].input != input)
+                continue;
+            int64_t time = selection->nodes[track->root].total.time;
+            primary = ss_add(primary, track->primary ? time : 0);
+            longest = SS_MAX(longest, time);
+        }
+        int64_t otherwise = whole ? profile->inputs.at[input].span : longest;
+        selection->total = ss_add(selection->total, primary ? primary : otherwise);
+    }
+}
+
+static void warn_of_unfinished(const ss_selection *selection) {
+    static const char *const how[] = {[SS_STATE_RUNNING] = "is still running",
+                                      [SS_STATE_KILLED] = "was killed or replaced by exec",
+                                      [SS_STATE_UNFINISHED] = "had not finished"};
+    for (ss_state state = SS_STATE_RUNNING; state <= SS_STATE_UNFINISHED; state++) {
+        const ss_process *first = NULL;
+        unsigned count = 0;
+        SS_EACH (process, selection->profile->processes) {
+            if (process->state != state)
+                continue;
+            count++;
+            first = first && (!first->has_parent || process->has_parent) ? first : process;
+        }
+        ss_report *report = selection->report;
+        if (first)
+            ss_report_warn(
+                report,
+                ss_report_format(report, "%s %s%s; what was open counts up to the last heartbeat",
+                                 first->name, how[state],
+                                 count > 1 ? ss_report_format(report, ", like %u more", count - 1)
+                                           : ""));
+    }
+}
+
+ss_status ss_select(ss_selection *selection, ss_error *err) {
+    const ss_profile *profile = selection->profile;
+    ss_report *report = selection->report;
+    SS_EACH (warning, profile->warnings)
+        ss_report_warn(report, *warning);
+    warn_of_unfinished(selection);
+    selection->is_cut = selection->query->phase || selection->query->has_steps;
+    selection->nodes = ss_report_array(report, profile->nodes.count, sizeof *selection->nodes);
+    if (!selection->nodes)
+        return ss_fail_memory(err);
+    ss_status status = SS_OK;
+    if (selection->is_cut)
+        status = ss_cut(selection, err);
+    else
+        take_everything(selection);
+    if (status != SS_OK)
+        return status;
+    settle_timers(selection);
+    fit_samples(selection);
+    if (!report->out_of_memory)
+        apply_filters(selection);
+    if (report->out_of_memory)
+        return ss_fail_memory(err);
+    add_up(selection);
+    find_total(selection);
+
+    int64_t tracks = 0;
+    SS_EACH (track, profile->tracks)
+        tracks += selection->nodes[track->root].kept;
+    ss_report_fact(report, "total", ss_time(selection->total));
+    ss_report_fact(report, "tracks", ss_whole(tracks));
+    return SS_OK;
+}

@@ -1,0 +1,54 @@
+/* A profile's nodes as a query sees them. Every analysis starts here, so this is the one place
+ * where cuts and filters apply and where measured and sampled time meet. */
+#ifndef SS_ANALYSE_SELECTION_H
+#define SS_ANALYSE_SELECTION_H
+
+#include "analyse/query.h"
+#include "analyse/report.h"
+
+/* What `running` and `waiting` lack of `time` was not sampled. */
+typedef struct {
+    int64_t time, running, waiting;
+} ss_amount;
+
+/* On each track, self plus the totals of the children that are not parallel is the total. */
+typedef struct {
+    ss_amount self, total;
+    int64_t count;
+    uint32_t frame; /* a timer's, for the sampled frames of the function that it wraps */
+    uint32_t timer; /* the nearest timer or track node, at or above this one */
+    uint32_t shown; /* the node that this one's self time is shown under; itself unless folded */
+    bool kept, hidden;
+} ss_selected;
+
+typedef struct {
+    const ss_profile *profile;
+    const ss_query *query;
+    ss_report *report;
+    ss_selected *nodes; /* like the profile's */
+    int64_t total;      /* wall time; the denominator of percentages */
+    bool is_cut;        /* to steps or a phase, for which durations are not kept */
+} ss_selection;
+
+/* Also adds the facts and warnings that all analyses share. Memory comes from the report. */
+ss_status ss_select(ss_selection *selection, ss_error *err);
+
+/* Fills in each node's count and measured total, or sampled self time, from the slices that the
+ * query's steps and phase cover. */
+ss_status ss_cut(ss_selection *selection, ss_error *err);
+
+/* "worker-2" or "worker-2 / loader". */
+const char *ss_track_name(const ss_selection *selection, const ss_track_info *track);
+const char *ss_thread_name(const ss_selection *selection, const ss_track_info *track);
+
+static inline void ss_amount_add(ss_amount *into, ss_amount more) {
+    into->time = ss_add(into->time, more.time);
+    into->running = ss_add(into->running, more.running);
+    into->waiting = ss_add(into->waiting, more.waiting);
+}
+
+static inline bool ss_amount_sampled(ss_amount amount) {
+    return amount.running || amount.waiting;
+}
+
+#endif

@@ -1,0 +1,102 @@
+/* Makes one job of an input's processes: what each is called, and which one's time is the wall's.
+ */
+#include "base/text.h"
+#include "model/profile.h"
+
+/* "train.py" for "/usr/bin/python3 -u jobs/train.py --fast". */
+static const char *program_of(ss_profile *profile, const char *command) {
+    char words[512];
+    ss_copy_text(words, sizeof words, command ? command : "");
+    char *rest;
+    const char *word = strtok_r(words, " ", &rest);
+    if (!word)
+        return ss_profile_text(profile, "process");
+    const char *program = ss_basename(word);
+    while (ss_starts_with(program, "python") && (word = strtok_r(NULL, " ", &rest))) {
+        if (word[0] != '-')
+            return ss_profile_text(profile, *ss_basename(word) ? ss_basename(word) : word);
+        if (ss_equal(word, "-c"))
+            return ss_profile_format(profile, "%s -c", program);
+        if (ss_equal(word, "-X") || ss_equal(word, "-W"))
+            strtok_r(NULL, " ", &rest);
+    }
+    return ss_profile_text(profile, program);
+}
+
+static void name_processes(ss_profile *profile, ss_process *first, ss_process *end) {
+    ss_map ranks = {0};   /* by host and pid */
+    ss_map holders = {0}; /* of each role: its one pid, or 0 if several have it */
+    for (const ss_process *process = first; process < end; process++)
+        if (process->rank >= 0)
+            ss_map_put(&ranks, (uintptr_t)process->host, process->pid, (uint32_t)process->rank);
+    for (ss_process *process = first; process < end; process++) {
+        process->role = process->label ? process->label : program_of(profile, process->command);
+        /* A rank's own workers inherit its environment, and so its number. */
+        bool helper = process->label || ss_map_get(&ranks, (uintptr_t)process->host,
+                                                   process->parent_pid) == (uint32_t)process->rank;
+        if (process->rank >= 0)
+            process->role = ss_profile_format(profile, "rank %d%s%s", process->rank,
+                                              helper ? " " : "", helper ? process->role : "");
+        uint32_t holder = ss_map_get(&holders, (uintptr_t)process->role, 0);
+        ss_map_put(&holders, (uintptr_t)process->role, 0,
+                   holder == SS_NONE || holder == process->pid ? process->pid & INT32_MAX : 0);
+    }
+    for (ss_process *process = first; process < end; process++) {
+        process->name = process->role;
+        if (process->folded)
+            process->name = ss_profile_format(profile, "%s (%lld exited)", process->role,
+                                              (long long)process->members);
+        else if (ss_map_get(&holders, (uintptr_t)process->role, 0) == 0)
+            process->name = ss_profile_format(profile, "%s (pid %u)", process->role, process->pid);
+    }
+    ss_map_free(&ranks);
+    ss_map_free(&holders);
+}
+
+static bool same_process(const ss_process *a, const ss_process *b) {
+    return a->host == b->host && a->pid == b->pid && a->birth == b->birth;
+}
+
+/* The one process that no other started; it has several entries if it ran exec. NULL if there are
+ * none, or several, as when a scheduler starts each rank. */
+static const ss_process *find_eldest(const ss_process *first, const ss_process *end) {
+    const ss_process *eldest = NULL;
+    for (const ss_process *process = first; process < end; process++) {
+        if (process->has_parent)
+            continue;
+        if (process->folded || (eldest && !same_process(eldest, process)))
+            return NULL;
+        eldest = process;
+    }
+    return eldest;
+}
+
+void ss_profile_end_input(ss_profile *profile, const char *path, uint32_t first) {
+    ss_input *input = SS_PROFILE_PUSH(profile, inputs);
+    if (!input)
+        return;
+    input->path = ss_profile_text(profile, path);
+    if (first == profile->processes.count)
+        return;
+    ss_process *begin = profile->processes.at + first;
+    ss_process *end = profile->processes.at + profile->processes.count;
+    name_processes(profile, begin, end);
+
+    int64_t started = INT64_MAX;
+    int64_t ended = 0;
+    for (ss_process *process = begin; process < end; process++) {
+        process->input = profile->inputs.count - 1;
+        /* An entry that a later one of the same process follows was ended by exec. */
+        if (process + 1 < end && same_process(process, process + 1) &&
+            process->started < process[1].started)
+            process->state = SS_STATE_FINISHED;
+        started = SS_MIN(started, process->started);
+        ended = SS_MAX(ended, ss_add(process->started, process->wall));
+    }
+    input->span = ended - started;
+
+    const ss_process *eldest = find_eldest(begin, end);
+    SS_EACH (track, profile->tracks)
+        if (eldest && track->main && track->process >= first)
+            track->primary = same_process(&profile->processes.at[track->process], eldest);
+}

@@ -1,0 +1,191 @@
+#include "model/profile.h"
+
+#include <stdarg.h>
+
+#include "base/text.h"
+
+enum { TEXT_MOST = 4096 };
+
+ss_profile *ss_profile_new(void) {
+    return calloc(1, sizeof(ss_profile));
+}
+
+void ss_profile_close(ss_profile *profile) {
+    if (!profile)
+        return;
+    void *tables[] = {
+        profile->inputs.at,           profile->processes.at,       profile->tracks.at,
+        profile->frames.at,           profile->nodes.at,           profile->slices.at,
+        profile->gauges.at,           profile->notes.at,           profile->sources.at,
+        (void *)profile->warnings.at, (void *)profile->absorbed.at};
+    for (size_t i = 0; i < SS_COUNT(tables); i++)
+        free(tables[i]);
+    ss_map_free(&profile->frame_index);
+    ss_map_free(&profile->gauge_index);
+    ss_map_free(&profile->note_index);
+    ss_map_free(&profile->source_index);
+    ss_strtab_free(&profile->texts);
+    ss_arena_free(&profile->arena);
+    free(profile);
+}
+
+void *ss_profile_checked(ss_profile *profile, void *allocated) {
+    profile->out_of_memory |= !allocated;
+    return allocated;
+}
+
+const char *ss_profile_text(ss_profile *profile, const char *text) {
+    if (!text)
+        return NULL;
+    char valid[TEXT_MOST + 4];
+    size_t size = 0;
+    while (*text && size < TEXT_MOST)
+        size += ss_utf8_put(valid + size, ss_utf8_next(&text));
+    uint32_t id = ss_strtab_add(&profile->texts, valid, size);
+    profile->out_of_memory |= id == SS_NONE;
+    return id == SS_NONE ? "" : profile->texts.texts.at[id];
+}
+
+static const char *format_text(ss_profile *profile, const char *format, va_list args)
+    SS_PRINTF(2, 0);
+static const char *format_text(ss_profile *profile, const char *format, va_list args) {
+    char text[TEXT_MOST];
+    vsnprintf(text, sizeof text, format, args);
+    return ss_profile_text(profile, text);
+}
+
+const char *ss_profile_format(ss_profile *profile, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    const char *text = format_text(profile, format, args);
+    va_end(args);
+    return text;
+}
+
+void ss_profile_warn(ss_profile *profile, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    const char *text = format_text(profile, format, args);
+    va_end(args);
+    const char **slot = SS_PROFILE_PUSH(profile, warnings);
+    if (slot)
+        *slot = text;
+}
+
+/* Enters the last of a table's `count` items in its index. */
+static uint32_t index_last(ss_profile *profile, ss_map *index, uint64_t a, uint64_t b,
+                           uint32_t count) {
+    profile->out_of_memory |= !ss_map_put(index, a, b, count - 1);
+    return count - 1;
+}
+
+uint32_t ss_profile_frame(ss_profile *profile, ss_frame frame) {
+    /* Interned text is aligned, so the kind fits in the low bits of the file's address. */
+    uint32_t name = ss_strtab_find(&profile->texts, frame.name, strlen(frame.name));
+    uint64_t a = ss_pair(name, frame.line);
+    uint64_t b = (uint64_t)(uintptr_t)frame.file + frame.kind;
+    uint32_t known = ss_map_get(&profile->frame_index, a, b);
+    if (known != SS_NONE)
+        return known;
+    ss_frame *added = SS_PROFILE_PUSH(profile, frames);
+    if (!added)
+        return SS_NONE;
+    *added = frame;
+    return index_last(profile, &profile->frame_index, a, b, profile->frames.count);
+}
+
+uint32_t ss_profile_node(ss_profile *profile, ss_node node) {
+    ss_node *added = SS_PROFILE_PUSH(profile, nodes);
+    if (!added)
+        return SS_NONE;
+    *added = node;
+    if (node.parent != SS_NONE)
+        added->track = profile->nodes.at[node.parent].track;
+    return profile->nodes.count - 1;
+}
+
+uint32_t ss_profile_track(ss_profile *profile, ss_track_info track) {
+    ss_track_info *added = SS_PROFILE_PUSH(profile, tracks);
+    if (!added)
+        return SS_NONE;
+    *added = track;
+    added->root = ss_profile_node(profile, (ss_node){.parent = SS_NONE,
+                                                     .track = profile->tracks.count - 1,
+                                                     .frame = SS_NONE,
+                                                     .kind = SS_NODE_TRACK});
+    return added->root;
+}
+
+void ss_profile_gauge(ss_profile *profile, ss_gauge_info gauge) {
+    uint32_t known = ss_map_get(&profile->gauge_index, (uintptr_t)gauge.name, 0);
+    if (known == SS_NONE) {
+        ss_gauge_info *added = SS_PROFILE_PUSH(profile, gauges);
+        if (!added)
+            return;
+        *added = gauge;
+        index_last(profile, &profile->gauge_index, (uintptr_t)gauge.name, 0, profile->gauges.count);
+        return;
+    }
+    ss_gauge_info *merged = &profile->gauges.at[known];
+    merged->count = ss_add(merged->count, gauge.count);
+    merged->min = SS_MIN(merged->min, gauge.min);
+    merged->max = SS_MAX(merged->max, gauge.max);
+    if (gauge.set_at > merged->set_at) {
+        merged->set_at = gauge.set_at;
+        merged->value = gauge.value;
+    }
+}
+
+void ss_profile_note(ss_profile *profile, ss_note_info note) {
+    if (ss_map_get(&profile->note_index, (uintptr_t)note.key, 0) != SS_NONE)
+        return;
+    ss_note_info *added = SS_PROFILE_PUSH(profile, notes);
+    if (!added)
+        return;
+    *added = note;
+    index_last(profile, &profile->note_index, (uintptr_t)note.key, 0, profile->notes.count);
+}
+
+const char *ss_profile_source(const ss_profile *profile, const char *file, uint32_t line) {
+    uint32_t known = ss_map_get(&profile->source_index, (uintptr_t)file, line);
+    return known == SS_NONE ? NULL : profile->sources.at[known].text;
+}
+
+void ss_profile_add_source(ss_profile *profile, ss_source_line source) {
+    if (ss_profile_source(profile, source.file, source.line))
+        return;
+    ss_source_line *added = SS_PROFILE_PUSH(profile, sources);
+    if (!added)
+        return;
+    *added = source;
+    index_last(profile, &profile->source_index, (uintptr_t)source.file, source.line,
+               profile->sources.count);
+}
+
+const ss_durations *ss_profile_durations(ss_profile *profile, const ss_histogram *histogram) {
+    uint32_t first = 0;
+    uint32_t end = SS_BUCKETS;
+    while (first < end && !histogram->buckets[first])
+        first++;
+    while (first < end && !histogram->buckets[end - 1])
+        end--;
+    if (first == end)
+        return NULL;
+    size_t size = (end - first) * sizeof(uint64_t);
+    ss_durations *durations =
+        ss_profile_checked(profile, ss_arena_alloc(&profile->arena, 1, sizeof *durations + size));
+    if (durations) {
+        *durations = (ss_durations){histogram->not_min, histogram->max, first, end - first};
+        memcpy(durations->buckets, histogram->buckets + first, size);
+    }
+    return durations;
+}
+
+void ss_durations_add(ss_histogram *into, const ss_durations *durations) {
+    if (!durations)
+        return;
+    into->not_min = SS_MAX(into->not_min, durations->not_min);
+    into->max = SS_MAX(into->max, durations->max);
+    for (uint32_t i = 0; i < durations->count; i++)
+        into->buckets[durations->first + i] += durations->buckets[i];
+}

@@ -1,0 +1,113 @@
+/* A run folder: one recording for each process, and one for each host's folded processes. */
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "read/importer.h"
+#include "record/format.h"
+
+int ss_folder_lock(const char *folder, bool exclusive) {
+    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    /* Folding can wait for another time. A reader waits, but not for ever: the holder may have
+     * been stopped. */
+    for (int tries = exclusive ? 1 : 2000; fd >= 0 && tries > 0; tries--) {
+        if (flock(fd, (exclusive ? LOCK_EX : LOCK_SH) | LOCK_NB) == 0)
+            return fd;
+        if (errno != EWOULDBLOCK) /* This file system has no such locks, so go without. */
+            return fd;
+        if (!exclusive)
+            nanosleep(&(struct timespec){0, SS_MILLISECOND}, NULL);
+    }
+    if (fd >= 0)
+        close(fd);
+    return -1;
+}
+
+static bool is_absorbed(const ss_profile *profile, const char *name) {
+    SS_EACH (absorbed, profile->absorbed)
+        if (ss_equal(*absorbed, name))
+            return true;
+    return false;
+}
+
+/* One bad file does not hide the others. */
+static ss_status import_listed(const char *folder, const ss_listing *listing, ss_profile *profile,
+                               ss_error *err) {
+    ss_status outcome = SS_ERR_FORMAT;
+    profile->absorbed.count = 0;
+    for (int folded = 1; folded >= 0; folded--) { /* Those first: they say what to skip. */
+        SS_EACH (name, listing->names) {
+            if (ss_ends_with(*name, SS_FOLDED SS_SUFFIX) != folded || is_absorbed(profile, *name))
+                continue;
+            char path[PATH_MAX];
+            ss_error problem;
+            ss_status status = ss_path_format(path, "%s/%s", folder, *name)
+                                   ? ss_import_file(path, profile, &problem)
+                                   : ss_fail_errno(&problem, folder, "open");
+            if (status == SS_ERR_NOMEM)
+                return ss_fail_memory(err);
+            if (status != SS_OK)
+                ss_profile_warn(profile, "%s; this file is left out", problem.message);
+            if (outcome != SS_OK && status != SS_OK && err)
+                *err = problem;
+            outcome = outcome == SS_OK ? SS_OK : status;
+        }
+    }
+    return outcome;
+}
+
+/* When the first of the folder's recordings was last written; -1 if it has none. */
+static int64_t run_time(const char *folder) {
+    ss_listing listing;
+    char path[PATH_MAX];
+    struct stat info;
+    bool found =
+        ss_list_folder(folder, SS_SUFFIX, &listing, NULL) == SS_OK && listing.names.count &&
+        ss_path_format(path, "%s/%s", folder, listing.names.at[0]) && stat(path, &info) == 0;
+    ss_listing_free(&listing);
+    return found ? info.st_mtim.tv_sec * SS_SECOND + info.st_mtim.tv_nsec : -1;
+}
+
+static ss_status import_latest(const char *folder, ss_profile *profile, ss_error *err) {
+    ss_listing listing;
+    ss_status status = ss_list_folder(folder, "", &listing, err);
+    char latest[PATH_MAX];
+    int64_t latest_time = -1;
+    unsigned runs = 0;
+    SS_EACH (name, listing.names) {
+        char path[PATH_MAX];
+        int64_t time = ss_path_format(path, "%s/%s", folder, *name) ? run_time(path) : -1;
+        runs += time >= 0;
+        if (time >= 0 && time >= latest_time) {
+            latest_time = time;
+            memcpy(latest, path, sizeof latest);
+        }
+    }
+    ss_listing_free(&listing);
+    if (status != SS_OK)
+        return status;
+    if (!runs)
+        return ss_fail(err, SS_ERR_FORMAT, folder, SS_NO_OFFSET,
+                       "no recording (*" SS_SUFFIX ") in this folder or the folders in it");
+    if (runs > 1)
+        ss_profile_warn(profile, "%s holds %u runs; this is the latest, %s", folder, runs, latest);
+    return ss_import_folder(latest, profile, err);
+}
+
+ss_status ss_import_folder(const char *path, ss_profile *profile, ss_error *err) {
+    int lock = ss_folder_lock(path, false);
+    ss_listing listing;
+    ss_status status = ss_list_folder(path, SS_SUFFIX, &listing, err);
+    bool is_run = listing.names.count > 0;
+    if (status == SS_OK && is_run)
+        status = import_listed(path, &listing, profile, err);
+    ss_listing_free(&listing);
+    if (lock >= 0)
+        close(lock);
+    return status == SS_OK && !is_run ? import_latest(path, profile, err) : status;
+}

@@ -1,0 +1,123 @@
+/* Bounds a run that starts workers for ever. Each process that joins does this first, so the files
+ * of exited processes cannot pile up faster than they are folded. */
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "read/importer.h"
+#include "record/recorder.h"
+#include "upkeep/upkeep.h"
+#include "write/recording.h"
+
+enum { EXITED_MOST = 64, EXITED_KEPT = 32 };
+
+typedef struct {
+    const char *name;
+    int64_t life;
+} exited;
+
+typedef SS_VEC(exited) exited_list;
+
+static bool has_exited(int folder, const char *name, const ss_os_realm *here, int64_t *life) {
+    ss_header header;
+    int fd = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return false;
+    bool read_whole = read(fd, &header, sizeof header) == (ssize_t)sizeof header;
+    close(fd);
+    if (!read_whole || header.version != SS_FORMAT_VERSION ||
+        header.check != ss_header_check(&header))
+        return false;
+    *life = (int64_t)((uint64_t)header.beat.clock - (uint64_t)header.start.clock);
+    return ss_header_alive(&header, here) == 0;
+}
+
+static int longest_first(const void *left, const void *right) {
+    const exited *a = left;
+    const exited *b = right;
+    return (a->life < b->life) - (a->life > b->life);
+}
+
+static void list_exited(int folder, const ss_listing *listing, const char *folded,
+                        exited_list *out) {
+    size_t host_length = strlen(folded) - strlen(SS_FOLDED SS_SUFFIX);
+    ss_os_realm here;
+    ss_os_this_realm(&here);
+    SS_EACH (name, listing->names) {
+        int64_t life;
+        if (strncmp(*name, folded, host_length) != 0 || !ss_is_digit((*name)[host_length]) ||
+            ss_ends_with(*name, SS_FOLDED SS_SUFFIX) || !has_exited(folder, *name, &here, &life))
+            continue;
+        exited *added = SS_PUSH(*out);
+        if (added)
+            *added = (exited){*name, life};
+    }
+    if (out->count)
+        qsort(out->at, out->count, sizeof *out->at, longest_first);
+}
+
+/* The new file names what it absorbed and then takes the old one's place in one step. So whenever
+ * this process is killed, a reader counts each worker once. */
+static bool replace_folded(const char *folder, const ss_profile *profile, const exited *victims,
+                           size_t count) {
+    char draft[PATH_MAX];
+    char path[PATH_MAX];
+    if (!ss_host_path(draft, folder, true, SS_FOLDED) ||
+        !ss_host_path(path, folder, false, SS_FOLDED))
+        return false;
+    unlink(draft);
+    ss_ledger ledger;
+    bool ok = ss_ledger_create(&ledger, draft, NULL) == SS_OK;
+    for (size_t i = 0; ok && i < count; i++) {
+        ss_absorbed_body body = {.name = ss_ledger_text(&ledger, victims[i].name)};
+        ok = body.name && SS_APPEND_FIXED(&ledger, SS_ABSORBED, body);
+    }
+    if (ok && profile->warnings.count) /* Something that went into it was incomplete. */
+        ledger.header->failures = profile->warnings.count;
+    ok = ok && ss_write_folded(profile, &ledger) && ss_ledger_finish(&ledger) &&
+         ss_ledger_publish(&ledger, path, true);
+    if (!ok)
+        unlink(draft);
+    ss_ledger_free(&ledger);
+    return ok;
+}
+
+static void fold(const char *folder, int fd, const char *folded_path, exited *victims,
+                 size_t count) {
+    ss_profile *profile = ss_profile_new();
+    bool ok = profile && (access(folded_path, F_OK) != 0 ||
+                          ss_import_file(folded_path, profile, NULL) == SS_OK);
+    if (ok) /* Left by a process that was killed between its last two steps. */
+        SS_EACH (name, profile->absorbed)
+            if (!strchr(*name, '/') && ss_ends_with(*name, SS_SUFFIX))
+                unlinkat(fd, *name, 0);
+    size_t taken = 0;
+    for (size_t i = 0; ok && i < count; i++) {
+        char path[PATH_MAX];
+        if (ss_path_format(path, "%s/%s", folder, victims[i].name) &&
+            ss_import_file(path, profile, NULL) == SS_OK)
+            victims[taken++] = victims[i];
+    }
+    if (taken)
+        ss_profile_end_input(profile, folder, 0);
+    if (taken && !profile->out_of_memory && replace_folded(folder, profile, victims, taken))
+        for (size_t i = 0; i < taken; i++)
+            unlinkat(fd, victims[i].name, 0);
+    ss_profile_close(profile);
+}
+
+void ss_fold_exited(const char *folder) {
+    ss_listing listing;
+    exited_list found = {0};
+    char folded[PATH_MAX];
+    ss_list_folder(folder, SS_SUFFIX, &listing, NULL);
+    int fd = listing.names.count > EXITED_MOST ? ss_folder_lock(folder, true) : -1;
+    if (fd >= 0 && ss_host_path(folded, folder, false, SS_FOLDED))
+        list_exited(fd, &listing, ss_basename(folded), &found);
+    if (found.count > EXITED_MOST)
+        fold(folder, fd, folded, found.at + EXITED_KEPT, found.count - EXITED_KEPT);
+    if (fd >= 0)
+        close(fd);
+    free(found.at);
+    ss_listing_free(&listing);
+}

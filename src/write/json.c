@@ -1,0 +1,92 @@
+#include "base/text.h"
+#include "write/writers.h"
+
+static void put_text(FILE *out, const char *text) {
+    fputc('"', out);
+    while (*text) {
+        uint32_t character = ss_utf8_next(&text);
+        char bytes[4];
+        if (character == '"' || character == '\\')
+            fputc('\\', out);
+        if (ss_printable(character) != character)
+            fprintf(out, "\\u%04x", character);
+        else
+            fwrite(bytes, 1, ss_utf8_put(bytes, character), out);
+    }
+    fputc('"', out);
+}
+
+static void put_value(FILE *out, ss_value value) {
+    char number[SS_NUMBER_SIZE];
+    if (value.type == SS_WORDS)
+        put_text(out, value.text);
+    else
+        fputs(ss_format_exact(number, value) ? number : "null", out);
+}
+
+static void put_fields(FILE *out, const ss_table *table, size_t row, size_t first) {
+    for (size_t i = first; i < table->width; i++) {
+        fprintf(out, "%s\"%s\": ", i > first ? ", " : "", table->columns[i]);
+        put_value(out, table->values.at[row * table->width + i]);
+    }
+}
+
+static void put_table(FILE *out, const ss_table *table) {
+    bool is_map = table->shape == SS_SHAPE_MAP;
+    size_t rows = ss_table_rows(table);
+    fprintf(out, ",\n \"%s\": %c", table->key, is_map ? '{' : '[');
+    for (size_t row = 0; row < rows; row++) {
+        const ss_value *values = &table->values.at[row * table->width];
+        fputs(row ? ",\n  " : "\n  ", out);
+        if (is_map) {
+            put_value(out, values[0]);
+            fputs(": ", out);
+        }
+        if (is_map && table->width == 2) {
+            put_value(out, values[1]);
+            continue;
+        }
+        fputc('{', out);
+        put_fields(out, table, row, is_map);
+        fputc('}', out);
+    }
+    fprintf(out, "%s%c", rows ? "\n " : "", is_map ? '}' : ']');
+}
+
+/* The root's fields go into the report's own object, which is left open. */
+static void put_tree(FILE *out, const ss_table *table) {
+    size_t rows = ss_table_rows(table);
+    for (size_t row = 0; row < rows; row++) {
+        int64_t depth = table->values.at[row * table->width].whole;
+        int64_t next = row + 1 < rows ? table->values.at[(row + 1) * table->width].whole : 0;
+        fprintf(out, row ? "\n%*s{" : ",\n%*s", (int)depth + 1, "");
+        put_fields(out, table, row, 1);
+        fprintf(out, ", \"%s\": [", table->key);
+        for (int64_t closing = depth; closing >= next; closing--)
+            fputs(closing ? "]}" : "]", out);
+        if (next && next <= depth)
+            fputc(',', out);
+    }
+}
+
+void ss_write_json(const ss_report *report, FILE *out) {
+    const ss_table *main = &report->tables[0];
+    bool is_tree = main->shape == SS_SHAPE_TREE;
+    fprintf(out, "{\"schema_version\": %d", SS_SCHEMA_VERSION);
+    SS_EACH (fact, report->facts) {
+        if (is_tree && ss_table_get(main, 0, fact->key).type != SS_UNKNOWN)
+            continue; /* The root says it. */
+        fprintf(out, ",\n \"%s\": ", fact->key);
+        put_value(out, fact->value);
+    }
+    if (is_tree)
+        put_tree(out, main);
+    for (size_t i = is_tree; i < report->table_count; i++)
+        put_table(out, &report->tables[i]);
+    fputs(",\n \"warnings\": [", out);
+    for (uint32_t i = 0; i < report->warnings.count; i++) {
+        fputs(i ? ",\n  " : "", out);
+        put_text(out, report->warnings.at[i]);
+    }
+    fputs("]}\n", out);
+}

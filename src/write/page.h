@@ -1,0 +1,47 @@
+/* Paragraphs and aligned tables for people, as terminal text or as Markdown. */
+#ifndef SS_WRITE_PAGE_H
+#define SS_WRITE_PAGE_H
+
+#include "analyse/report.h"
+
+enum { SS_CELL_SIZE = 1024 };
+
+typedef struct {
+    FILE *out;
+    const ss_report *report;
+    size_t width;
+    size_t indent; /* for each level of a tree */
+    bool markdown;
+    bool terminal; /* bars are drawn only there */
+    bool colour, unicode;
+} ss_page;
+
+typedef enum { SS_PLAIN, SS_DIM, SS_BOLD, SS_ACCENT, SS_ALERT } ss_tone;
+
+typedef struct {
+    char text[SS_CELL_SIZE]; /* empty means unavailable */
+    size_t indent;
+    ss_tone tone;
+} ss_cell_text;
+
+typedef struct ss_grid_column ss_grid_column;
+
+/* A column with nothing available in it is left out. */
+struct ss_grid_column {
+    const char *title;
+    const char *key; /* the table's column, for `fill` */
+    void (*fill)(const ss_page *page, const ss_table *table, size_t row, const char *key,
+                 ss_cell_text *cell);
+    /* 0 for figures, which align right and are never cut. Text aligns left and, to fit the page,
+     * is cut down to no less than this. */
+    size_t least;
+    bool keep_start; /* cut its end, not its middle */
+};
+
+ss_page ss_page_for(const ss_report *report, FILE *out, bool markdown);
+void ss_page_paragraph(const ss_page *page, ss_tone tone, const char *format, ...) SS_PRINTF(3, 4);
+/* `columns` ends with one that has no title. `skip` may be NULL. */
+void ss_page_grid(const ss_page *page, const ss_table *table, const ss_grid_column *columns,
+                  bool (*skip)(const ss_page *page, const ss_table *table, size_t row));
+
+#endif

@@ -1,0 +1,175 @@
+#include "write/recording.h"
+
+#include "base/text.h"
+#include "record/history.h"
+
+enum { ROLES_MOST = 64, TRACKS_MOST = 256, ROLE_SIZE = 128 };
+
+typedef struct {
+    const ss_profile *profile;
+    ss_ledger *ledger;
+    ss_ref *roles;     /* by process: its role's name */
+    ss_ref *processes; /* by process */
+    ss_ref *nodes;     /* by node */
+    ss_map tracks;
+} writing;
+
+static void find_roles(writing *out) {
+    ss_map known = {0};
+    for (uint32_t i = 0; i < out->profile->processes.count; i++) {
+        char role[ROLE_SIZE];
+        ss_role_of(role, sizeof role, out->profile->processes.at[i].role);
+        uint64_t hash = ss_hash_bytes(0, role, strlen(role));
+        bool has_room = ss_map_get(&known, hash, 0) != SS_NONE ||
+                        (known.count < ROLES_MOST && ss_map_put(&known, hash, 0, 0));
+        out->roles[i] = ss_ledger_text(out->ledger, has_room ? role : "(other workers)");
+    }
+    ss_map_free(&known);
+}
+
+/* Writes the role that process `first` is the first member of. */
+static void write_role(writing *out, uint32_t first) {
+    const ss_process *model = &out->profile->processes.at[first];
+    ss_process_body body = {.host = ss_ledger_text(out->ledger, model->host),
+                            .command = ss_ledger_text(out->ledger, model->command),
+                            .runtime = ss_ledger_text(out->ledger, model->runtime),
+                            .flags = SS_PROCESS_FOLDED | SS_PROCESS_HAS_PARENT,
+                            .rank = -1,
+                            .rate = model->rate,
+                            .started = model->started,
+                            .label = out->roles[first]};
+    int64_t ended = 0;
+    for (uint32_t i = first; i < out->profile->processes.count; i++) {
+        const ss_process *process = &out->profile->processes.at[i];
+        if (out->roles[i] != body.label)
+            continue;
+        if (!process->has_parent)
+            body.flags = SS_PROCESS_FOLDED;
+        body.members = ss_add(body.members, process->members);
+        body.samples = ss_add(body.samples, process->samples);
+        body.dropped = ss_add(body.dropped, process->dropped);
+        body.steps = SS_MAX(body.steps, process->steps);
+        body.started = SS_MIN(body.started, process->started);
+        ended = SS_MAX(ended, ss_add(process->started, process->wall));
+        ss_durations_add(&body.step_times, process->step_times);
+    }
+    body.span = ended - body.started;
+    ss_ref ref = ss_ledger_append(out->ledger, SS_PROCESS, &body, sizeof body,
+                                  offsetof(ss_process_body, label), sizeof body);
+    for (uint32_t i = first; i < out->profile->processes.count; i++)
+        if (out->roles[i] == body.label)
+            out->processes[i] = ref;
+}
+
+static ss_ref track_ref(writing *out, const ss_track_info *track) {
+    char role[ROLE_SIZE];
+    ss_role_of(role, sizeof role, track->label && !track->main ? track->label : "");
+    ss_track_body body = {.process = out->processes[track->process],
+                          .flags = track->main ? SS_TRACK_MAIN : 0};
+    uint64_t key = ss_pair(body.process, body.flags);
+    if (*role && out->tracks.count >= TRACKS_MOST &&
+        ss_map_get(&out->tracks, key, ss_hash_bytes(0, role, strlen(role))) == SS_NONE)
+        ss_copy_text(role, sizeof role, "(other threads)");
+    uint64_t hash = ss_hash_bytes(0, role, strlen(role));
+    ss_ref ref = ss_map_get(&out->tracks, key, hash);
+    if (ref != SS_NONE)
+        return ref;
+    body.label = ss_ledger_text(out->ledger, *role ? role : NULL);
+    ref = ss_ledger_append(out->ledger, SS_TRACK, &body, sizeof body,
+                           offsetof(ss_track_body, label), sizeof body);
+    return ref && ss_map_put(&out->tracks, key, hash, ref) ? ref : 0;
+}
+
+static void add_tally(ss_tally *tally, const ss_node *node) {
+    tally->count = ss_add(tally->count, node->count);
+    tally->clock = ss_add(tally->clock, ss_add(node->measured, node->measured)) & ~INT64_C(1);
+}
+
+static ss_ref write_node(writing *out, const ss_node *node) {
+    static const unsigned kinds[] = {[SS_KIND_TIMER] = SS_FRAME_TIMER,
+                                     [SS_KIND_FUNCTION] = SS_FRAME_FUNCTION,
+                                     [SS_KIND_MARKER] = SS_FRAME_MARKER};
+    if (node->kind == SS_NODE_TRACK) {
+        ss_ref ref = track_ref(out, &out->profile->tracks.at[node->track]);
+        if (ref)
+            add_tally(&((ss_track_body *)ss_ledger_body(out->ledger, ref))->tally, node);
+        return ref;
+    }
+    const ss_frame *frame = &out->profile->frames.at[node->frame];
+    bool is_timer = node->kind == SS_NODE_TIMER;
+    /* A timer and a sample must never share a frame, which damage could bring about: the frame is
+     * what keeps their sections, of different sizes, apart. */
+    unsigned kind = frame->kind == SS_KIND_TIMER ? SS_FRAME_MARKER : kinds[frame->kind];
+    ss_node_key key = {.parent = out->nodes[node->parent],
+                       .frame = ss_ledger_frame(out->ledger, is_timer ? SS_FRAME_TIMER : kind,
+                                                frame->name, frame->file, frame->line),
+                       .line = node->line,
+                       .flags = (node->parallel ? SS_NODE_PARALLEL : 0U) |
+                                (node->outer ? SS_NODE_OUTER : 0U)};
+    ss_ref ref = ss_ledger_node(out->ledger, is_timer ? SS_TIMER : SS_SAMPLE, key);
+    if (ref && is_timer) {
+        ss_timer_body *timer = ss_ledger_body(out->ledger, ref);
+        add_tally(&timer->tally, node);
+        ss_durations_add(&timer->durations, node->durations);
+    } else if (ref) {
+        ss_sample_body *sample = ss_ledger_body(out->ledger, ref);
+        sample->running = ss_add(sample->running, node->running);
+        sample->waiting = ss_add(sample->waiting, node->waiting);
+    }
+    return ref;
+}
+
+static void write_history(const writing *out) {
+    ss_header *header = out->ledger->header;
+    SS_EACH (slice, out->profile->slices)
+        header->step = SS_MAX(header->step, slice->first);
+    ss_history history = {0};
+    SS_EACH (slice, out->profile->slices)
+        if (out->nodes[slice->node])
+            ss_history_add(&history, out->ledger,
+                           (ss_cell){out->nodes[slice->node],
+                                     ss_ledger_text(out->ledger, slice->phase),
+                                     ss_steps_of(slice->first, slice->level), slice->a, slice->b});
+    SS_EACH (process, out->profile->processes)
+        if (process->history_partial)
+            ss_ledger_problem(out->ledger, SS_PROBLEM_HISTORY);
+}
+
+static void write_extras(const writing *out) {
+    ss_ledger *ledger = out->ledger;
+    SS_EACH (gauge, out->profile->gauges) {
+        ss_gauge_body body = {out->processes[0],
+                              ss_ledger_text(ledger, gauge->name),
+                              {gauge->count, gauge->set_at, gauge->value, gauge->min, gauge->max}};
+        SS_APPEND_FIXED(ledger, SS_GAUGE_VALUES, body);
+    }
+    SS_EACH (note, out->profile->notes) {
+        ss_note_body body = {out->processes[0], ss_ledger_text(ledger, note->key),
+                             ss_ledger_text(ledger, note->value), 0};
+        SS_APPEND_FIXED(ledger, SS_NOTE, body);
+    }
+    SS_EACH (source, out->profile->sources) {
+        ss_source_body body = {ss_ledger_text(ledger, source->file),
+                               ss_ledger_text(ledger, source->text), source->line, 0};
+        SS_APPEND_FIXED(ledger, SS_SOURCE, body);
+    }
+}
+
+bool ss_write_folded(const ss_profile *profile, ss_ledger *ledger) {
+    size_t count = profile->processes.count;
+    ss_ref *refs = calloc(2 * count + profile->nodes.count + 1, sizeof *refs);
+    if (!refs)
+        return false;
+    writing out = {profile, ledger, refs, refs + count, refs + 2 * count, {0}};
+    find_roles(&out);
+    for (uint32_t i = 0; i < count; i++)
+        if (!out.processes[i])
+            write_role(&out, i);
+    for (uint32_t i = 0; i < profile->nodes.count; i++)
+        out.nodes[i] = write_node(&out, &profile->nodes.at[i]);
+    write_extras(&out);
+    write_history(&out);
+    ss_map_free(&out.tracks);
+    free(refs);
+    return !ledger->failure;
+}

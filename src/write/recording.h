@@ -1,0 +1,12 @@
+/* Writes a profile's processes as one recording, adding together those of one role. */
+#ifndef SS_WRITE_RECORDING_H
+#define SS_WRITE_RECORDING_H
+
+#include "model/profile.h"
+#include "record/ledger.h"
+
+/* False when out of memory or disk. What passes the file's size limit is left out, and noted in
+ * the file. */
+bool ss_write_folded(const ss_profile *profile, ss_ledger *ledger);
+
+#endif

@@ -1,0 +1,254 @@
+/* What each report looks like to a person. */
+#include "base/text.h"
+#include "write/page.h"
+#include "write/writers.h"
+
+enum { BAR_WIDTH = 6, INDENT_WIDE_UP_TO = 10, INDENT_MOST = 20 };
+
+typedef struct {
+    char text[SS_NUMBER_SIZE];
+} figure;
+
+static figure show_time(int64_t ns) {
+    static const struct {
+        const char *unit;
+        double size, below;
+    } units[] = {{"ns", 1, 999.5},  {"us", 1e3, 999.5},   {"ms", 1e6, 999.5},
+                 {"s", 1e9, 999.5}, {"min", 60e9, 599.5}, {"h", 3600e9, 1e300}};
+    size_t i = 0;
+    while ((double)ns / units[i].size >= units[i].below)
+        i++;
+    double value = (double)ns / units[i].size;
+    int decimals = i == 0 ? 0 : (value < 99.95) + (value < 9.995);
+    figure shown;
+    snprintf(shown.text, sizeof shown.text, ns ? "%.*f %s" : "%.*f", decimals, value,
+             units[i].unit);
+    return shown;
+}
+
+static figure show(ss_value value) {
+    figure shown = {""};
+    if (value.type == SS_TIME)
+        return show_time(value.whole);
+    if (value.type == SS_REAL)
+        snprintf(shown.text, sizeof shown.text, "%.6g", value.real);
+    else if (value.type == SS_WHOLE)
+        snprintf(shown.text, sizeof shown.text, "%lld", (long long)value.whole);
+    return shown;
+}
+
+static figure show_fact(const ss_page *page, const char *key) {
+    return show(ss_report_get(page->report, key));
+}
+
+/* Of wall time; negative if there is none. */
+static double share(const ss_page *page, const ss_table *table, size_t row, const char *key) {
+    int64_t total = ss_report_get(page->report, "total").whole;
+    return total ? (double)ss_table_get(table, row, key).whole / (double)total : -1;
+}
+
+#define FILLER(name)                                                                               \
+    static void name(__attribute__((unused)) const ss_page *page, const ss_table *table,           \
+                     size_t row, __attribute__((unused)) const char *key, ss_cell_text *cell)
+
+FILLER(plain) {
+    ss_value value = ss_table_get(table, row, key);
+    figure shown = show(value);
+    ss_copy_text(cell->text, sizeof cell->text, value.type == SS_WORDS ? value.text : shown.text);
+}
+
+FILLER(percent) {
+    double part = share(page, table, row, key);
+    if (part >= 0)
+        snprintf(cell->text, sizeof cell->text, "%.1f", 100 * part);
+}
+
+FILLER(bar) {
+    static const char *const eighths[] = {"",       "\u258f", "\u258e", "\u258d", "\u258c",
+                                          "\u258b", "\u258a", "\u2589", "\u2588"};
+    double part = share(page, table, row, key);
+    if (!page->terminal || part < 0)
+        return;
+    char *at = cell->text;
+    int left = (int)(SS_MIN(part, 1) * BAR_WIDTH * 8 + 0.5);
+    for (; left > 0; left -= 8)
+        at = stpcpy(at, page->unicode ? eighths[SS_MIN(left, 8)] : &"#"[left < 4]);
+    cell->tone = SS_ACCENT;
+}
+
+/* `key` is the column of waiting time; that of running time precedes it. */
+FILLER(waiting) {
+    int64_t waited = ss_table_get(table, row, key).whole;
+    int64_t ran =
+        ss_table_get(table, row, ss_equal(key, "waiting") ? "running" : "total_running").whole;
+    if (waited || ran)
+        snprintf(cell->text, sizeof cell->text, "%.0f%%",
+                 100 * (double)waited / ((double)waited + (double)ran));
+    cell->tone = waited > ran ? SS_PLAIN : SS_DIM;
+}
+
+FILLER(place) {
+    const char *file = ss_table_get(table, row, "file").text;
+    if (file)
+        snprintf(cell->text, sizeof cell->text, "%s:%s", ss_basename(file),
+                 show(ss_table_get(table, row, "line")).text);
+    cell->tone = SS_DIM;
+}
+
+FILLER(named) {
+    plain(page, table, row, key, cell);
+    cell->tone = ss_table_get(table, row, "count").type == SS_UNKNOWN ? SS_PLAIN : SS_BOLD;
+}
+
+FILLER(source) {
+    const char *text = ss_table_get(table, row, key).text;
+    snprintf(cell->text, sizeof cell->text, text ? "%s" : "(in %s)",
+             text ? text : ss_table_get(table, row, "name").text);
+}
+
+FILLER(indented) {
+    int64_t depth = ss_table_get(table, row, "depth").whole;
+    bool open = ss_table_get(table, row, "open").whole;
+    char level[SS_NUMBER_SIZE] = "";
+    if (depth > INDENT_MOST)
+        snprintf(level, sizeof level, "+%lld ", (long long)depth - INDENT_MOST);
+    named(page, table, row, key, cell);
+    snprintf(cell->text, sizeof cell->text, "%s%s%s%s", level,
+             ss_table_get(table, row, "parallel").whole ? "|| " : "",
+             ss_table_get(table, row, key).text, open ? " (open)" : "");
+    cell->indent = (size_t)SS_MIN(depth, INDENT_MOST) * page->indent;
+    cell->tone = open ? SS_ALERT : cell->tone;
+}
+
+static void heading(const ss_page *page) {
+    char steps[2 * SS_NUMBER_SIZE + 16] = "";
+    char threads[SS_NUMBER_SIZE + 64] = "";
+    if (ss_report_get(page->report, "first_step").type != SS_UNKNOWN)
+        snprintf(steps, sizeof steps, " in steps %s:%s", show_fact(page, "first_step").text,
+                 show_fact(page, "end_step").text);
+    if (ss_report_get(page->report, "tracks").whole > 1)
+        snprintf(threads, sizeof threads,
+                 page->report->tables[0].shape == SS_SHAPE_TREE
+                     ? "; %s threads, || runs in parallel"
+                     : "; rows add up %s parallel threads",
+                 show_fact(page, "tracks").text);
+    ss_page_paragraph(page, SS_PLAIN, "%% is of %s wall time%s%s.", show_fact(page, "total").text,
+                      steps, threads);
+}
+
+static void footing(const ss_page *page) {
+    int64_t omitted = ss_report_get(page->report, "omitted").whole;
+    int64_t unattributed = ss_report_get(page->report, "unattributed").whole;
+    if (unattributed > ss_report_get(page->report, "total").whole / 20)
+        ss_page_paragraph(page, SS_DIM, "%s belongs to no row.", show_time(unattributed).text);
+    if (omitted)
+        ss_page_paragraph(page, SS_DIM, "%lld more not shown; -n 0 shows all.", (long long)omitted);
+}
+
+static bool is_tiny_rest(const ss_page *page, const ss_table *table, size_t row) {
+    return ss_equal(ss_table_get(table, row, "kind").text, "omitted") &&
+           share(page, table, row, "total") < 0.02;
+}
+
+static void write_ranking(const ss_page *page) {
+    static const ss_grid_column top[] = {{"self", "self", plain, 0, false},
+                                         {"%", "self", percent, 0, false},
+                                         {"", "self", bar, BAR_WIDTH, true},
+                                         {"wait", "waiting", waiting, 0, false},
+                                         {"total", "total", plain, 0, false},
+                                         {"count", "count", plain, 0, false},
+                                         {"name", "name", named, 14, false},
+                                         {"where", "file", place, 10, false},
+                                         {0}};
+    static const ss_grid_column lines[] = {
+        {"self", "self", plain, 0, false},      {"%", "self", percent, 0, false},
+        {"", "self", bar, BAR_WIDTH, true},     {"wait", "waiting", waiting, 0, false},
+        {"total", "total", plain, 0, false},    {"where", "file", place, 10, false},
+        {"source", "source", source, 16, true}, {0}};
+    static const ss_grid_column tree[] = {
+        {"total", "total", plain, 0, false},   {"%", "total", percent, 0, false},
+        {"", "total", bar, BAR_WIDTH, true},   {"wait", "total_waiting", waiting, 0, false},
+        {"self", "self", plain, 0, false},     {"count", "count", plain, 0, false},
+        {"name", "name", indented, 16, false}, {0}};
+    const ss_table *table = &page->report->tables[0];
+    heading(page);
+    if (table->shape == SS_SHAPE_TREE)
+        ss_page_grid(page, table, tree, is_tiny_rest);
+    else
+        ss_page_grid(page, table, ss_equal(page->report->analysis, "top") ? top : lines, NULL);
+    footing(page);
+}
+
+static void write_facts(const ss_page *page) {
+    const ss_report *report = page->report;
+    const char *command = ss_report_get(report, "command").text;
+    const char *runtime = ss_report_get(report, "runtime").text;
+    const char *started = ss_report_get(report, "started").text;
+    if (command)
+        ss_page_paragraph(page, SS_BOLD, "%s", command);
+    ss_page_paragraph(page, SS_PLAIN, "%s wall time, %s%s%s%s%s.", show_fact(page, "total").text,
+                      ss_report_get(report, "state").text, started ? "; started " : "",
+                      started ? started : "", runtime ? "; " : "", runtime ? runtime : "");
+    if (ss_report_get(report, "samples").type != SS_UNKNOWN)
+        ss_page_paragraph(page, SS_PLAIN, "%s samples, %s dropped.",
+                          show_fact(page, "samples").text, show_fact(page, "dropped").text);
+    if (ss_report_get(report, "step_p50").type != SS_UNKNOWN)
+        ss_page_paragraph(page, SS_PLAIN,
+                          "%s steps; after the first, median %s, p99 %s, slowest %s.",
+                          show_fact(page, "steps").text, show_fact(page, "step_p50").text,
+                          show_fact(page, "step_p99").text, show_fact(page, "step_max").text);
+}
+
+static void write_info(const ss_page *page) {
+    static const struct {
+        const char *table;
+        ss_grid_column columns[8];
+    } parts[] = {
+        {"processes",
+         {{"process", "name", plain, 14, false},
+          {"state", "state", plain, 10, false},
+          {"time", "total", plain, 0, false},
+          {"pid", "pid", plain, 0, false},
+          {"threads", "threads", plain, 0, false},
+          {"samples", "samples", plain, 0, false},
+          {"host", "host", plain, 6, true}}},
+        {"open",
+         {{"open for", "open_for", plain, 0, false},
+          {"thread", "track", plain, 10, false},
+          {"open scope", "name", indented, 16, false}}},
+        {"phases", {{"phase", "name", plain, 10, false}, {"time", "total", plain, 0, false}}},
+        {"gauges",
+         {{"gauge", "name", plain, 10, false},
+          {"value", "value", plain, 0, false},
+          {"min", "min", plain, 0, false},
+          {"max", "max", plain, 0, false},
+          {"count", "count", plain, 0, false}}},
+        {"metadata", {{"key", "key", plain, 10, false}, {"value", "value", plain, 16, true}}},
+    };
+    write_facts(page);
+    for (size_t i = 0; i < SS_COUNT(parts); i++) {
+        ss_page_grid(page, ss_report_find(page->report, parts[i].table), parts[i].columns, NULL);
+        if (i == 0)
+            footing(page);
+    }
+}
+
+static void write_page(ss_page page) {
+    const ss_table *table = &page.report->tables[0];
+    page.indent = 2;
+    for (size_t row = 0; table->shape == SS_SHAPE_TREE && row < ss_table_rows(table); row++)
+        if (ss_table_get(table, row, "depth").whole > INDENT_WIDE_UP_TO && page.width < 100)
+            page.indent = 1;
+    if (ss_equal(page.report->analysis, "info"))
+        write_info(&page);
+    else
+        write_ranking(&page);
+}
+
+void ss_write_text(const ss_report *report, FILE *out) {
+    write_page(ss_page_for(report, out, false));
+}
+
+void ss_write_markdown(const ss_report *report, FILE *out) {
+    write_page(ss_page_for(report, out, true));
+}
