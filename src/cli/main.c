@@ -1,0 +1,86 @@
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include "cli/cli.h"
+
+static const char usage[] =
+    "usage: stepscope COMMAND ...\n"
+    "\n"
+    "  run SCRIPT.py ...   record a job and all its workers\n"
+    "  top INPUT...        the functions and timers that take the most time\n"
+    "  tree INPUT...       time by call path, with workers as parallel subtrees\n"
+    "  lines INPUT...      the source lines that take the most time\n"
+    "  info INPUT...       processes, open scopes, steps, phases and gauges\n"
+    "\n"
+    "`stepscope COMMAND --help` says more; `stepscope --version` gives the version.\n";
+
+int cli_fail(const char *format, ...) {
+    char message[1024];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+    for (char *at = message; *at; at++) /* It may quote a file's name or contents. */
+        if ((unsigned char)*at < ' ' || *at == 0x7f)
+            *at = '?';
+    fprintf(stderr, "stepscope: %s\n", message);
+    return EXIT_BAD_INPUT;
+}
+
+int cli_unknown_option(const cli_args *args) {
+    return cli_fail("unknown option '%s'; see stepscope %s --help", *args->next, args->command);
+}
+
+/* What follows the option's name in the argument, or NULL if it is another option. */
+static const char *after_name(const char *arg, const char *name, char letter) {
+    if (letter && arg[0] == '-' && arg[1] == letter)
+        return arg + 2;
+    size_t length = strlen(name);
+    if (strncmp(arg, "--", 2) != 0 || strncmp(arg + 2, name, length) != 0)
+        return NULL;
+    return !arg[2 + length] || arg[2 + length] == '=' ? arg + 2 + length : NULL;
+}
+
+bool cli_option(cli_args *args, const char *name, char letter, const char **value) {
+    const char *arg = *args->next;
+    const char *rest = after_name(arg, name, letter);
+    if (!rest)
+        return false;
+    args->next++;
+    if (*rest) {
+        *value = rest + (*rest == '=');
+    } else if (*args->next) {
+        *value = *args->next++;
+    } else {
+        *value = "";
+        args->failed = true;
+        cli_fail("%s needs a value", arg);
+    }
+    return true;
+}
+
+bool cli_switch(cli_args *args, const char *name, char letter) {
+    const char *rest = after_name(*args->next, name, letter);
+    args->next += rest && !*rest;
+    return rest && !*rest;
+}
+
+int main(int argc, char **argv) {
+    static const char *const analyses[] = {"top", "tree", "lines", "info"};
+    if (argc < 2) {
+        fputs(usage, stderr);
+        return EXIT_BAD_INPUT;
+    }
+    cli_args args = {.next = argv + 1, .command = argv[1]};
+    if (cli_switch(&args, "help", 'h') || cli_equal(args.command, "help"))
+        return fputs(usage, stdout) < 0;
+    if (cli_switch(&args, "version", 'V'))
+        return printf("stepscope %s\n", ss_version()) < 0;
+    args.next++;
+    if (cli_equal(args.command, "run"))
+        return cli_run(&args);
+    for (size_t i = 0; i < sizeof analyses / sizeof analyses[0]; i++)
+        if (cli_equal(args.command, analyses[i]))
+            return cli_show(&args);
+    return cli_fail("unknown command '%s'; use run, top, tree, lines or info", args.command);
+}

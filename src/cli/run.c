@@ -1,0 +1,148 @@
+/* run: starts the job with STEPSCOPE_DIR set. The job is an ordinary process of the user's own
+ * interpreter, which loads the recorder as it starts, so nothing about it needs imitating. */
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include <stepscope/record.h>
+
+#include "cli/cli.h"
+
+static const char usage[] =
+    "usage: stepscope run [OPTIONS] SCRIPT.py [ARGS...]\n"
+    "       stepscope run [OPTIONS] -m MODULE [ARGS...]\n"
+    "       stepscope run [OPTIONS] -- COMMAND [ARGS...]\n"
+    "\n"
+    "Records the job and every Python or instrumented C process that it starts.\n"
+    "\n"
+    "  -o, --output DIR  the run folder (default: a new one in ./stepscope-runs);\n"
+    "                    if DIR already holds a run, DIR-2 is used\n"
+    "  --mode MODE       sample (default): timers and sampled stacks\n"
+    "                    timers: timers alone\n"
+    "  --rate HZ         samples a second, 1 to 10000 (default 200)\n"
+    "  --no-source       keep the text of sampled lines out of the recording\n";
+
+typedef struct {
+    const char *folder, *mode, *rate;
+    bool no_source, is_command;
+} request;
+
+static bool same_file(const char *a, const char *b) {
+    struct stat first;
+    struct stat second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+/* The interpreter beside this command is the one that it was installed for. */
+static char *find_python(char *path, size_t size) {
+    static char on_path[] = "python3";
+    char self[PATH_MAX];
+    char plain[PATH_MAX + 16];
+    char *slash = realpath("/proc/self/exe", self) ? strrchr(self, '/') : NULL;
+    if (!slash)
+        return on_path;
+    *slash = 0;
+    snprintf(path, size, "%s/python3", self);
+    snprintf(plain, sizeof plain, "%s/python", self);
+    if (same_file(path, plain))
+        path[strlen(path) - 1] = 0;
+    return access(path, X_OK) == 0 ? path : on_path;
+}
+
+static void default_folder(char *out, size_t size, char **job) {
+    const char *program = cli_equal(job[0], "-m") && job[1] ? job[1] : job[0];
+    const char *slash = strrchr(program, '/');
+    const char *name = slash ? slash + 1 : program;
+    int length =
+        (int)strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
+    time_t now = time(NULL);
+    struct tm parts;
+    char date[32];
+    strftime(date, sizeof date, "%m%d-%H%M%S", localtime_r(&now, &parts));
+    /* The pid keeps apart the jobs of a sweep, which start in the same second. */
+    snprintf(out, size, "stepscope-runs/%.*s-%s-%ld", length > 0 && length <= 40 ? length : 3,
+             length > 0 && length <= 40 ? name : "run", date, (long)getpid());
+}
+
+/* Returns -1 to go on, or the exit code. */
+static int parse(cli_args *args, request *wanted) {
+    while (*args->next && **args->next == '-' && !wanted->is_command) {
+        const char *arg = *args->next;
+        if (!arg[1] || arg[1] == 'm' || arg[1] == 'c')
+            break;
+        if (cli_switch(args, "help", 'h'))
+            return fputs(usage, stdout) < 0;
+        if (cli_equal(arg, "--")) {
+            wanted->is_command = true;
+            args->next++;
+        } else if (cli_switch(args, "no-source", 0)) {
+            wanted->no_source = true;
+        } else if (!cli_option(args, "output", 'o', &wanted->folder) &&
+                   !cli_option(args, "mode", 0, &wanted->mode) &&
+                   !cli_option(args, "rate", 0, &wanted->rate)) {
+            return cli_unknown_option(args);
+        }
+    }
+    if (args->failed)
+        return EXIT_BAD_INPUT;
+    if (wanted->mode && !cli_equal(wanted->mode, "sample") && !cli_equal(wanted->mode, "timers"))
+        return cli_fail("--mode '%s': use sample or timers", wanted->mode);
+    if (wanted->rate) {
+        long rate = strtol(wanted->rate, NULL, 10);
+        if (wanted->rate[strspn(wanted->rate, "0123456789")] || rate < 1 || rate > SS_RATE_MOST)
+            return cli_fail("--rate '%s': use a whole number from 1 to %d", wanted->rate,
+                            SS_RATE_MOST);
+    }
+    if (wanted->folder && !*wanted->folder)
+        return cli_fail("-o needs a folder's name");
+    if (!*args->next)
+        return cli_fail("run needs a script, -m MODULE or -- COMMAND; see stepscope run --help");
+    return -1;
+}
+
+/* Fills in the folder's absolute path; false if the job has to run unrecorded. */
+static bool prepare(const request *wanted, char **job, char *folder, size_t size) {
+    char fallback[128];
+    char asked[PATH_MAX];
+    default_folder(fallback, sizeof fallback, job);
+    ss_error err;
+    if (ss_record_prepare(wanted->folder ? wanted->folder : fallback, folder, size, &err) !=
+        SS_OK) {
+        cli_fail("warning: %s; the job runs without being recorded", err.message);
+        unsetenv("STEPSCOPE_DIR");
+        return false;
+    }
+    if (wanted->folder && realpath(wanted->folder, asked) && !cli_equal(asked, folder))
+        cli_fail("warning: %s already holds a run; recording to %s", wanted->folder, folder);
+    setenv("STEPSCOPE_DIR", folder, 1);
+    if (wanted->mode)
+        setenv("STEPSCOPE_MODE", wanted->mode, 1);
+    if (wanted->rate)
+        setenv("STEPSCOPE_RATE", wanted->rate, 1);
+    if (wanted->no_source)
+        setenv("STEPSCOPE_SOURCE", "0", 1);
+    return true;
+}
+
+int cli_run(cli_args *args) {
+    request wanted = {0};
+    int code = parse(args, &wanted);
+    if (code >= 0)
+        return code;
+    char **job = args->next;
+    char folder[PATH_MAX];
+    char python[PATH_MAX + 16];
+    bool records = prepare(&wanted, job, folder, sizeof folder);
+    if (!wanted.is_command) /* There is room before it: at least our own name and "run". */
+        *--job = find_python(python, sizeof python);
+    bool started;
+    int status = cli_supervise(job, &started);
+    if (records && started)
+        cli_summarise(folder);
+    if (records && !wanted.folder)
+        rmdir(folder); /* only if it is empty */
+    cli_exit_like(status);
+}

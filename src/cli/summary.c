@@ -1,0 +1,67 @@
+/* What `run` prints when its job has ended. */
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+
+/* As short as it can be, and ready to paste into a shell. */
+static void put_folder(const char *folder) {
+    char here[PATH_MAX];
+    size_t length = getcwd(here, sizeof here) ? strlen(here) : 0;
+    if (length > 1 && strncmp(folder, here, length) == 0 && folder[length] == '/' &&
+        folder[length + 1] != '-')
+        folder += length + 1;
+    if (!folder[strspn(folder,
+                       "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./")]) {
+        fputs(folder, stderr);
+        return;
+    }
+    fputc('\'', stderr);
+    for (; *folder; folder++)
+        if (*folder == '\'')
+            fputs("'\\''", stderr);
+        else
+            fputc(*folder, stderr);
+    fputc('\'', stderr);
+}
+
+static void put_summary(const char *folder, const ss_report *report) {
+    /* A job that met trouble has warned already, and `info` will say it again. */
+    bool troubled = ss_report_warning(report, 0) != NULL;
+    ss_error err;
+    if (ss_run_summarise(folder, &err) != SS_OK && !troubled)
+        cli_fail("warning: %s", err.message);
+    fputs("\nstepscope: recorded ", stderr);
+    put_folder(folder);
+    fputc('\n', stderr);
+    ss_report_write(report, "text", stderr, NULL);
+    if (troubled) {
+        fputs("\nNot every process finished its recording: stepscope info ", stderr);
+        put_folder(folder);
+    }
+    fputs("\nNext: stepscope tree ", stderr);
+    put_folder(folder);
+    fputc('\n', stderr);
+}
+
+void cli_summarise(const char *folder) {
+    static char buffer[BUFSIZ];
+    signal(SIGPIPE, SIG_IGN); /* Our exit status is the job's, whatever happens here. */
+    signal(SIGXFSZ, SIG_IGN);
+    setvbuf(stderr, buffer, _IOLBF, sizeof buffer);
+    ss_profile *profile = NULL;
+    ss_report *report = NULL;
+    ss_query *query = ss_query_new();
+    if (query && ss_query_set(query, "n", "5", NULL) == SS_OK &&
+        ss_profile_open(folder, &profile, NULL) == SS_OK &&
+        ss_analyse(profile, "top", query, &report, NULL) == SS_OK)
+        put_summary(folder, report);
+    else
+        cli_fail("warning: nothing was recorded; the job has to be a Python that has stepscope "
+                 "installed (and is not run with -S), or a program that uses record.h");
+    ss_report_free(report);
+    ss_profile_close(profile);
+    ss_query_free(query);
+}
