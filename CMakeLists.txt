@@ -1,0 +1,79 @@
+cmake_minimum_required(VERSION 3.18...3.31)
+project(stepscope VERSION 0.1.0 LANGUAGES C)
+
+option(STEPSCOPE_PYTHON "Build the Python extension" OFF)
+option(STEPSCOPE_TESTS "Build the C tests and benchmarks" OFF)
+option(STEPSCOPE_WERROR "Treat warnings as errors" OFF)
+set(STEPSCOPE_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+find_package(ZLIB REQUIRED)
+find_package(Threads REQUIRED)
+
+add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wshadow
+                    $<$<COMPILE_LANGUAGE:C>:-Wmissing-prototypes>
+                    $<$<BOOL:${STEPSCOPE_WERROR}>:-Werror>)
+if(STEPSCOPE_SANITIZE)
+  add_compile_options(-fsanitize=${STEPSCOPE_SANITIZE} -fno-sanitize-recover=all -g)
+  add_link_options(-fsanitize=${STEPSCOPE_SANITIZE})
+endif()
+
+add_library(ss_settings INTERFACE)
+target_include_directories(ss_settings INTERFACE include src)
+# Python.h defines _GNU_SOURCE as 1, so this must too.
+target_compile_definitions(ss_settings INTERFACE _GNU_SOURCE=1 SS_VERSION="${PROJECT_VERSION}")
+target_link_libraries(ss_settings INTERFACE Threads::Threads)
+
+# The sources of the named folders of src/.
+function(sources_of variable)
+  list(TRANSFORM ARGN REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/\\1/*.c")
+  file(GLOB found CONFIGURE_DEPENDS ${ARGN})
+  set(${variable} ${found} PARENT_SCOPE)
+endfunction()
+
+sources_of(base_sources base)
+sources_of(record_sources record)
+sources_of(profile_sources model read analyse write upkeep)
+foreach(layer base record profile)
+  add_library(ss_${layer} OBJECT ${${layer}_sources})
+  target_link_libraries(ss_${layer} PUBLIC ss_settings)
+endforeach()
+target_link_libraries(ss_base PUBLIC ZLIB::ZLIB)
+
+add_library(stepscope SHARED)
+add_library(stepscope::stepscope ALIAS stepscope)
+target_link_libraries(stepscope PRIVATE ss_base ss_record ss_profile)
+# It leaves handlers for fork, exit and the end of each thread, so it must never be unloaded.
+target_link_options(stepscope PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
+target_include_directories(stepscope INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+
+# The command carries its own copy, so it runs from wherever it is installed.
+sources_of(cli_sources cli)
+add_executable(stepscope_cli ${cli_sources})
+target_link_libraries(stepscope_cli PRIVATE ss_base ss_record ss_profile)
+set_target_properties(stepscope_cli PROPERTIES OUTPUT_NAME stepscope)
+
+if(STEPSCOPE_PYTHON)
+  find_package(Python 3.8 REQUIRED COMPONENTS Interpreter Development.Module)
+  sources_of(cpython_sources cpython)
+  python_add_library(_native MODULE WITH_SOABI ${cpython_sources})
+  # The shared library, so that a C simulator loaded into Python has the same recorder.
+  target_link_libraries(_native PRIVATE stepscope ss_base)
+  target_compile_options(_native PRIVATE -fno-plt)
+  set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
+endif()
+
+include(cmake/install.cmake)
+
+if(STEPSCOPE_TESTS)
+  enable_testing()
+  add_subdirectory(tests/c)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,66 @@
+"""Recording part of a program, and marking its phases."""
+
+from __future__ import annotations
+
+import os
+
+from . import _hooks, _native
+
+_MODES = ("sample", "timers")
+
+
+class phase:
+    """Start a phase, such as "train", for the whole process and the workers that follow it.
+
+    It lasts until the next one. In a `with` statement, the earlier phase returns at the end.
+    """
+
+    def __init__(self, name: str | None) -> None:
+        self._earlier = _native.swap_phase(name)
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *exception: object) -> None:
+        _native.swap_phase(self._earlier)
+
+
+class record:
+    """Record a `with` block, and the processes that it starts, into a run folder.
+
+    `path` is where the run went: beside `folder` if that already holds one, and None if it could
+    not be recorded. Either is warned of, and the block runs regardless.
+    """
+
+    def __init__(
+        self, folder: str | os.PathLike[str], mode: str = "sample", rate: int | None = None
+    ) -> None:
+        if mode not in _MODES:
+            raise ValueError(f"mode must be one of {_MODES}, not {mode!r}")
+        if rate is not None and not (type(rate) is int and 1 <= rate <= _native.RATE_MOST):
+            raise ValueError(f"rate must be a whole number from 1 to {_native.RATE_MOST}")
+        self.path: str | None = None
+        self._folder = os.fspath(folder)
+        self._settings = {"STEPSCOPE_MODE": mode, "STEPSCOPE_RATE": str(rate) if rate else None}
+        self._outer_settings: dict[str, str | None] = {}
+
+    def __enter__(self) -> record:
+        _native.join()  # A run that this process is in must read its own settings first.
+        self._outer_settings = {key: os.environ.get(key) for key in self._settings}
+        _hooks.set_environment(self._settings)
+        failure = _native.start(self._folder)
+        if failure is not None:
+            self.path = None
+            _hooks.set_environment(self._outer_settings)
+            _native.warn(f"{failure}; the job goes on without this recording")
+            return self
+        self.path = _hooks.join()
+        if self.path != os.path.realpath(self._folder):
+            _native.warn(f"{self._folder} already holds a run; recording to {self.path}")
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self.path is not None:
+            _hooks.set_environment(self._outer_settings)
+            _native.stop()
+            _hooks.join()

@@ -1,0 +1,128 @@
+"""Timers as decorators."""
+
+from __future__ import annotations
+
+from . import _native
+from ._native import hierarchical_timer
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import AsyncGenerator, Callable, Generator
+    from typing import Any, TypeVar
+
+    Function = Callable[..., Any]
+    F = TypeVar("F", bound=Function)
+
+# Flags of code objects.
+_GENERATOR = 0x20
+_COROUTINE = 0x80
+_AWAITABLE_GENERATOR = 0x100
+_ASYNC_GENERATOR = 0x200
+
+
+def timed(func: F) -> F:
+    """Time each call under the function's `__qualname__`.
+
+    A coroutine is timed from its start to its end, waits included. A generator is timed only while
+    it runs, and counts once, when it ends.
+    """
+    if isinstance(func, (staticmethod, classmethod)):
+        return type(func)(timed(func.__func__))  # type: ignore[return-value]
+    if not callable(func):
+        raise TypeError("@timed takes a function; to choose the name, use @timer(name)")
+    name = getattr(func, "__qualname__", type(func).__qualname__)
+    code = getattr(_unwrapped(func), "__code__", None)
+    if code is not None:
+        _native.locate(name, code.co_filename, code.co_firstlineno)
+    return _decorate(func, name, None)
+
+
+def decorate_for_scope(func: F, name: str, stack: _native.Stack | None, _timer: int) -> F:
+    """What `@timer(name)` does."""
+    return _decorate(func, name, stack)
+
+
+def _unwrapped(func: object) -> object:
+    for _ in range(100):
+        func = getattr(func, "__wrapped__", func)
+    return func
+
+
+def _decorate(func: F, name: str, stack: _native.Stack | None) -> F:
+    import functools
+    import types
+
+    inner: object = func
+    while isinstance(inner, functools.partial):
+        inner = inner.func
+    flags = getattr(getattr(inner, "__code__", None), "co_flags", 0)
+    if flags & _ASYNC_GENERATOR:
+        wrapper = _async_generator_wrapper(func, name, stack)
+    elif flags & _COROUTINE:
+        wrapper = _coroutine_wrapper(func, name, stack)
+    elif flags & _GENERATOR:
+        wrapper = _generator_wrapper(func, name, stack)
+        if flags & _AWAITABLE_GENERATOR:
+            wrapper = types.coroutine(wrapper)
+    else:
+        wrapper = _function_wrapper(func, name, stack)
+        if stack is None:
+            wrapper = _native.Timed(func, wrapper, name)
+    return functools.update_wrapper(wrapper, func)  # type: ignore[return-value]
+
+
+def _function_wrapper(func: Function, name: str, stack: _native.Stack | None) -> Function:
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        with hierarchical_timer(name, stack):
+            return func(*args, **kwargs)
+
+    return wrapper
+
+
+def _coroutine_wrapper(func: Function, name: str, stack: _native.Stack | None) -> Function:
+    async def wrapper(*args: Any, **kwargs: Any) -> Any:
+        with hierarchical_timer(name, stack):
+            return await func(*args, **kwargs)
+
+    return wrapper
+
+
+def _generator_wrapper(func: Function, name: str, stack: _native.Stack | None) -> Function:
+    def wrapper(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
+        inner = func(*args, **kwargs)
+        advance, message = inner.send, None
+        with hierarchical_timer(name, stack) as scope:
+            while True:
+                try:
+                    # In a list, so that this frame does not keep the item alive once it is given.
+                    item = [advance(message)]
+                except StopIteration as end:
+                    return end.value
+                scope._pause()
+                try:
+                    advance, message = inner.send, (yield item.pop())
+                except BaseException as thrown:
+                    advance, message = inner.throw, thrown
+                scope._resume()
+
+    return wrapper
+
+
+def _async_generator_wrapper(func: Function, name: str, stack: _native.Stack | None) -> Function:
+    async def wrapper(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
+        inner = func(*args, **kwargs)
+        advance, message = inner.asend, None
+        with hierarchical_timer(name, stack) as scope:
+            while True:
+                try:
+                    item = [await advance(message)]
+                except StopAsyncIteration:
+                    return
+                scope._pause()
+                try:
+                    advance, message = inner.asend, (yield item.pop())
+                except BaseException as thrown:
+                    advance, message = inner.athrow, thrown
+                scope._resume()
+
+    return wrapper

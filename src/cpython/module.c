@@ -1,0 +1,122 @@
+#include "cpython/native.h"
+
+static PyObject *gauge(PyObject *module, PyObject *args, PyObject *keywords) {
+    (void)module;
+    static char *names[] = {"name", "value", NULL};
+    PyObject *text;
+    double value;
+    ss_name name = PyArg_ParseTupleAndKeywords(args, keywords, "Od:gauge", names, &text, &value)
+                       ? py_name_of(text)
+                       : 0;
+    if (!name)
+        return NULL;
+    ss_gauge(ss_name_text(name), value);
+    Py_RETURN_NONE;
+}
+
+static PyObject *step(PyObject *module, PyObject *unused) {
+    (void)module;
+    (void)unused;
+    ss_step();
+    Py_RETURN_NONE;
+}
+
+static PyObject *swap_phase(PyObject *module, PyObject *text) {
+    (void)module;
+    ss_name name = text == Py_None ? 0 : py_name_of(text);
+    if (!name && text != Py_None)
+        return NULL;
+    ss_name previous = ss_phase_swap(name);
+    return previous ? py_name_text(previous) : Py_BuildValue("");
+}
+
+/* Calls `use` with a name, a str's text and an optional number. */
+static PyObject *describe(PyObject *args, void (*use)(ss_name, const char *, uint32_t)) {
+    PyObject *key;
+    PyObject *value;
+    unsigned number = 0;
+    ss_name name = PyArg_ParseTuple(args, "OO|I", &key, &value, &number) ? py_name_of(key) : 0;
+    PyObject *bytes = name ? py_encode(value) : NULL;
+    if (!bytes)
+        return NULL;
+    use(name, PyBytes_AS_STRING(bytes), number);
+    Py_DECREF(bytes);
+    Py_RETURN_NONE;
+}
+
+static PyObject *locate(PyObject *module, PyObject *args) {
+    (void)module;
+    return describe(args, ss_name_locate);
+}
+
+static void add_note(ss_name key, const char *value, uint32_t unused) {
+    (void)unused;
+    ss_note(key, value);
+}
+
+static PyObject *note(PyObject *module, PyObject *args) {
+    (void)module;
+    return describe(args, add_note);
+}
+
+static PyMethodDef methods[] = {
+    {"hierarchical_timer", PY_METHOD(py_timer), METH_FASTCALL | METH_KEYWORDS,
+     "hierarchical_timer(name, timer_stack=None)\n--\n\n"
+     "Time a `with` block, or a decorated function, under the innermost open timer."},
+    {"gauge", PY_METHOD(gauge), METH_VARARGS | METH_KEYWORDS,
+     "gauge(name, value)\n--\n\n"
+     "Keep the latest, least and greatest value under this name. NaN is ignored."},
+    {"step", step, METH_NOARGS, "step()\n--\n\nEnd the process's current step and start the next."},
+    {"timer_tree", py_timer_tree, METH_O, NULL},
+    {"reset_timers", py_reset_timers, METH_O, NULL},
+    {"swap_phase", swap_phase, METH_O, NULL},
+    {"locate", locate, METH_VARARGS, NULL},
+    {"note", note, METH_VARARGS, NULL},
+    {0},
+};
+
+static int add_type(PyObject *module, PyTypeObject *type) {
+    return PyType_Ready(type) < 0
+               ? -1
+               : PyObject_SetAttrString(module, strrchr(type->tp_name, '.') + 1, (PyObject *)type);
+}
+
+static int start_recorder(void) {
+    static bool started;
+    if (started)
+        return 0;
+    PyObject *package = PyImport_ImportModule("stepscope");
+    PyObject *file = package ? PyModule_GetFilenameObject(package) : NULL;
+    PyObject *bytes = file ? py_encode(file) : NULL;
+    if (bytes) {
+        py_sampler_offer(PyBytes_AS_STRING(bytes));
+        /* Not atexit alone: a job that Ctrl-C ends is killed by the signal once Python is done. */
+        Py_AtExit(ss_record_exit);
+        started = true;
+    }
+    Py_XDECREF(package);
+    Py_XDECREF(file);
+    Py_XDECREF(bytes);
+    return started ? 0 : -1;
+}
+
+static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "stepscope._native",
+                                        .m_size = -1, .m_methods = methods};
+
+PyMODINIT_FUNC PyInit__native(void);
+
+PyMODINIT_FUNC PyInit__native(void) {
+    PyObject *module = PyModule_Create(&definition);
+    if (!module)
+        return NULL;
+#ifdef Py_GIL_DISABLED /* Or importing us would switch the job's GIL on. */
+    PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED);
+#endif
+    if (PyModule_AddFunctions(module, py_process_methods) < 0 || py_names_init() < 0 ||
+        py_tasks_init() < 0 || add_type(module, &py_scope_type) < 0 ||
+        add_type(module, &py_stack_type) < 0 || add_type(module, &py_timed_type) < 0 ||
+        PyModule_AddStringConstant(module, "VERSION", ss_version()) < 0 ||
+        PyModule_AddIntConstant(module, "RATE_MOST", SS_RATE_MOST) < 0 || start_recorder() < 0)
+        Py_CLEAR(module);
+    return module;
+}

@@ -1,0 +1,44 @@
+/* Python strings as the recorder's names. */
+#include "cpython/native.h"
+
+static PyObject *known; /* str to int; entries are never removed */
+
+int py_names_init(void) {
+    known = known ? known : PyDict_New();
+    return known ? 0 : -1;
+}
+
+PyObject *py_encode(PyObject *text) {
+    if (!PyUnicode_Check(text))
+        return PyErr_Format(PyExc_TypeError, "a name must be a str, not %.100s",
+                            Py_TYPE(text)->tp_name);
+    PyObject *bytes = PyUnicode_AsEncodedString(text, "utf-8", "backslashreplace");
+    if (!bytes || strlen(PyBytes_AS_STRING(bytes)) == (size_t)PyBytes_GET_SIZE(bytes))
+        return bytes;
+    PyObject *escaped = PyObject_CallMethod(bytes, "replace", "y#y", "", (Py_ssize_t)1, "\\x00");
+    Py_DECREF(bytes);
+    return escaped;
+}
+
+ss_name py_name_of(PyObject *text) {
+    bool exact = PyUnicode_CheckExact(text);
+    PyObject *number = exact ? PyDict_GetItemWithError(known, text) : NULL;
+    if (number)
+        return (ss_name)PyLong_AsLong(number);
+    PyObject *bytes = py_encode(text);
+    if (!bytes)
+        return 0;
+    ss_name name = ss_name_of(PyBytes_AS_STRING(bytes));
+    Py_DECREF(bytes);
+    if (!exact || PyDict_Size(known) >= SS_NAMES_MOST)
+        return name;
+    number = PyLong_FromUnsignedLong(name);
+    bool stored = number && PyDict_SetDefault(known, text, number);
+    Py_XDECREF(number);
+    return stored ? name : 0;
+}
+
+PyObject *py_name_text(ss_name name) {
+    const char *text = ss_name_text(name);
+    return PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace");
+}

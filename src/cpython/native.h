@@ -1,0 +1,114 @@
+/* stepscope._native: the recorder, as Python sees it. */
+#ifndef SS_CPYTHON_NATIVE_H
+#define SS_CPYTHON_NATIVE_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include "record/private.h"
+
+/* Without a GIL, this is what lets threads share a TimerStack or a timer object. */
+#ifdef Py_GIL_DISABLED
+#define PY_LOCK(a, b)                                                                              \
+    Py_BEGIN_CRITICAL_SECTION2((PyObject *)(a), (b) ? (PyObject *)(b) : (PyObject *)(a))
+#define PY_UNLOCK() Py_END_CRITICAL_SECTION2()
+#else
+#define PY_LOCK(a, b) {
+#define PY_UNLOCK() }
+#endif
+
+/* Through void (*)(void), which is how C allows one function type to be stored as another. */
+#define PY_METHOD(function) ((PyCFunction)(void (*)(void))(function))
+
+/* ---- interp.c ---- */
+
+/* The address of the running frame, or of the one `back` calls above it. */
+const void *py_frame_address(PyThreadState *thread, int back);
+
+/* ---- names.c ---- */
+
+/* 0, with an exception set, if it is not a str. */
+ss_name py_name_of(PyObject *text);
+/* A bytes object of UTF-8 with no zero in it, whatever the str holds. */
+PyObject *py_encode(PyObject *text);
+PyObject *py_name_text(ss_name name);
+int py_names_init(void);
+
+/* ---- stack.c ---- */
+
+typedef struct {
+    PyObject_HEAD
+    ss_stack *stack; /* held */
+    bool of_thread;  /* it shows a thread's own stack, which only that thread may time on */
+} py_stack;
+
+extern PyTypeObject py_stack_type;
+
+/* None gives NULL. */
+int py_stack_argument(PyObject *object, py_stack **out);
+PyObject *py_timer_tree(PyObject *module, PyObject *stack);
+PyObject *py_reset_timers(PyObject *module, PyObject *stack);
+
+static inline ss_stack *py_stack_to_time_on(const py_stack *stack) {
+    return stack && !stack->of_thread ? stack->stack : NULL;
+}
+
+/* ---- tasks.c ---- */
+
+typedef struct py_link py_link;
+
+/* One timer, open on a thread or in an asyncio task. */
+typedef struct {
+    ss_scope scope;
+    py_link *link; /* owned; NULL unless in a task */
+    const ss_timer *timer;
+} py_entry;
+
+/* Gives an address for the running task, or NULL if there is none. */
+int py_current_task(PyThreadState *thread, const void **task);
+int py_task_enter(py_entry *entry, ss_stack *stack, ss_name name, const void *task,
+                  int64_t elapsed);
+/* Returns the scope's duration. Leaves any exception as it is. */
+int64_t py_task_leave(py_entry *entry, bool finished);
+int py_tasks_init(void);
+
+/* Fails only with an exception that arrived meanwhile, such as KeyboardInterrupt. */
+static inline int py_enter(py_entry *entry, ss_stack *stack, ss_name name) {
+    PyThreadState *thread = PyThreadState_Get();
+    const void *task = NULL;
+    if (thread->context && py_current_task(thread, &task) < 0)
+        return -1;
+    if (task)
+        return py_task_enter(entry, stack, name, task, 0);
+    entry->link = NULL;
+    entry->scope = ss_stack_enter(stack, name, py_frame_address(thread, 0), &entry->timer);
+    return 0;
+}
+
+static inline void py_leave(py_entry *entry, ss_stack *stack) {
+    if (entry->link)
+        py_task_leave(entry, true);
+    else
+        ss_stack_leave(stack, entry->scope);
+}
+
+/* ---- scope.c ---- */
+
+extern PyTypeObject py_scope_type;
+PyObject *py_timer(PyObject *module, PyObject *const *args, Py_ssize_t count, PyObject *keywords);
+
+/* ---- timed.c ---- */
+
+extern PyTypeObject py_timed_type;
+
+/* ---- process.c ---- */
+
+extern PyMethodDef py_process_methods[];
+
+/* ---- sampler.c ---- */
+
+/* Offers the sampler to the recorder, if it can read this interpreter. Frames of the files beside
+ * `own_file` are left out of samples. */
+void py_sampler_offer(const char *own_file);
+
+#endif

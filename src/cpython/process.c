@@ -1,0 +1,159 @@
+/* The recording, and the moments in a process's life that it has to hear of. */
+#include "cpython/native.h"
+
+#include <unistd.h>
+
+static PyObject *join(PyObject *module, PyObject *unused) {
+    (void)module;
+    (void)unused;
+    const char *folder = ss_record_folder();
+    return folder ? PyUnicode_DecodeFSDefault(folder) : Py_BuildValue("");
+}
+
+static PyObject *start(PyObject *module, PyObject *argument) {
+    (void)module;
+    PyObject *path;
+    if (!PyUnicode_FSConverter(argument, &path))
+        return NULL;
+    ss_error err;
+    ss_status status = ss_record_start(PyBytes_AS_STRING(path), &err);
+    Py_DECREF(path);
+    if (status == SS_OK)
+        Py_RETURN_NONE;
+    return PyUnicode_DecodeFSDefault(err.message);
+}
+
+static PyObject *stop(PyObject *module, PyObject *unused) {
+    (void)module;
+    (void)unused;
+    ss_record_stop();
+    Py_RETURN_NONE;
+}
+
+/* Calls `use` with a str's text. */
+static PyObject *with_text(PyObject *text, void (*use)(const char *)) {
+    PyObject *bytes = py_encode(text);
+    if (!bytes)
+        return NULL;
+    use(PyBytes_AS_STRING(bytes));
+    Py_DECREF(bytes);
+    Py_RETURN_NONE;
+}
+
+static PyObject *warn(PyObject *module, PyObject *message) {
+    (void)module;
+    return with_text(message, ss_warn);
+}
+
+/* The caller is a hook; its caller is the library code that starts the thread or worker. */
+static PyObject *starting(PyObject *label, void (*set_label)(const char *)) {
+    PyObject *result =
+        with_text(label, set_label); /* First: the label decides which track it gets. */
+    ss_thread_starts_at(py_frame_address(PyThreadState_Get(), 1));
+    return result;
+}
+
+static PyObject *thread_starts(PyObject *module, PyObject *label) {
+    (void)module;
+    return starting(label, ss_label_thread);
+}
+
+static PyObject *process_starts(PyObject *module, PyObject *label) {
+    (void)module;
+    return starting(label, ss_label_process);
+}
+
+static PyObject *label_thread(PyObject *module, PyObject *args) {
+    (void)module;
+    unsigned thread;
+    PyObject *label;
+    PyObject *bytes = PyArg_ParseTuple(args, "IO", &thread, &label) ? py_encode(label) : NULL;
+    if (!bytes)
+        return NULL;
+    ss_label_other_thread(thread, PyBytes_AS_STRING(bytes));
+    Py_DECREF(bytes);
+    Py_RETURN_NONE;
+}
+
+static PyObject *exit_now(PyObject *module, PyObject *args, PyObject *keywords) {
+    (void)module;
+    static char *names[] = {"status", NULL};
+    int status;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "i:_exit", names, &status))
+        return NULL;
+    ss_record_exit();
+    _exit(status);
+}
+
+#if PY_VERSION_HEX >= 0x030c0000
+
+/* os.fork warns if the process has other threads, and counts them in the parent after the fork: in
+ * some releases even after the hooks that follow it. So our thread stays away until os.fork has
+ * returned, which is when its caller is again the running frame. */
+static struct {
+    PyFrameObject *caller; /* owned */
+    unsigned tries;
+    bool holding;
+} fork_state;
+
+static bool still_in_fork(void) {
+    PyFrameObject *frame = PyEval_GetFrame();
+    frame = frame ? PyFrame_GetBack(frame) : NULL;
+    while (frame && frame != fork_state.caller)
+        Py_SETREF(frame, PyFrame_GetBack(frame));
+    Py_XDECREF(frame);
+    return frame != NULL;
+}
+
+static void release_thread(void) {
+    fork_state.holding = false;
+    Py_CLEAR(fork_state.caller);
+    ss_record_hold_thread(false);
+}
+
+static int release_after_fork(void *unused) {
+    if (!still_in_fork() || ++fork_state.tries > 100000 ||
+        Py_AddPendingCall(release_after_fork, unused) < 0)
+        release_thread();
+    return 0;
+}
+
+static PyObject *before_fork(PyObject *module, PyObject *unused) {
+    (void)module;
+    (void)unused;
+    /* A fork from any other thread warns with or without us. */
+    if (ss_os_thread_id() == (uint32_t)getpid()) {
+        Py_XSETREF(fork_state.caller, (PyFrameObject *)Py_XNewRef(PyEval_GetFrame()));
+        fork_state.tries = 0;
+        fork_state.holding = true;
+        ss_record_hold_thread(true);
+    }
+    Py_RETURN_NONE;
+}
+
+static PyObject *after_fork(PyObject *module, PyObject *in_child) {
+    (void)module;
+    if (fork_state.holding && ss_os_thread_id() == (uint32_t)getpid() &&
+        (in_child == Py_True || Py_AddPendingCall(release_after_fork, NULL) < 0))
+        release_thread();
+    Py_RETURN_NONE;
+}
+
+#endif
+
+PyMethodDef py_process_methods[] = {
+    {"join", join, METH_NOARGS, NULL},
+    {"start", start, METH_O, NULL},
+    {"stop", stop, METH_NOARGS, NULL},
+    {"warn", warn, METH_O, NULL},
+    {"thread_starts", thread_starts, METH_O, NULL},
+    {"process_starts", process_starts, METH_O, NULL},
+    {"label_thread", label_thread, METH_VARARGS, NULL},
+    {"_exit", PY_METHOD(exit_now), METH_VARARGS | METH_KEYWORDS,
+     "os._exit, after finishing the recording."},
+#if PY_VERSION_HEX >= 0x030c0000
+    {"before_fork", before_fork, METH_NOARGS, NULL},
+    {"after_fork", after_fork, METH_O, NULL},
+#endif
+    {0},
+};

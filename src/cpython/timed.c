@@ -1,0 +1,117 @@
+/* What @timed makes of a plain function.
+ *
+ * The Python layer writes the obvious wrapper, the twin, and this object stands in front of it: it
+ * does the same work without a Python frame, and answers every question about itself from the twin.
+ * So inspect, Ray and cloudpickle, which want real functions, see one. */
+#include "cpython/native.h"
+
+#if PY_VERSION_HEX < 0x03090000
+#define PyObject_Vectorcall _PyObject_Vectorcall
+#define Py_TPFLAGS_HAVE_VECTORCALL _Py_TPFLAGS_HAVE_VECTORCALL
+#endif
+
+typedef struct {
+    PyObject_HEAD
+    vectorcallfunc call;
+    PyObject *function, *twin;
+    PyObject *weak_references;
+    ss_name name;
+} timed;
+
+static PyObject *timed_call(PyObject *object, PyObject *const *args, size_t count,
+                            PyObject *keywords) {
+    timed *self = (timed *)object;
+    py_entry entry;
+    if (py_enter(&entry, NULL, self->name) < 0)
+        return NULL;
+    PyObject *result = PyObject_Vectorcall(self->function, args, count, keywords);
+    py_leave(&entry, NULL);
+    return result;
+}
+
+static PyObject *timed_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
+    static char *names[] = {"", "", "", NULL};
+    PyObject *function;
+    PyObject *twin;
+    PyObject *text;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OOO", names, &function, &twin, &text))
+        return NULL;
+    ss_name name = py_name_of(text);
+    timed *self = name ? (timed *)type->tp_alloc(type, 0) : NULL;
+    if (!self)
+        return NULL;
+    Py_INCREF(function);
+    Py_INCREF(twin);
+    self->call = timed_call;
+    self->function = function;
+    self->twin = twin;
+    self->name = name;
+    return (PyObject *)self;
+}
+
+/* No tp_clear: the fields never change, so any cycle also runs through something that has one. */
+static int timed_traverse(PyObject *object, visitproc visit, void *arg) {
+    Py_VISIT(((timed *)object)->function);
+    Py_VISIT(((timed *)object)->twin);
+    return 0;
+}
+
+static void timed_dealloc(PyObject *object) {
+    timed *self = (timed *)object;
+    PyObject_GC_UnTrack(object);
+    if (self->weak_references)
+        PyObject_ClearWeakRefs(object);
+    Py_XDECREF(self->function);
+    Py_XDECREF(self->twin);
+    Py_TYPE(object)->tp_free(object);
+}
+
+static PyObject *timed_bind(PyObject *self, PyObject *instance, PyObject *type) {
+    (void)type;
+    if (instance && instance != Py_None)
+        return PyMethod_New(self, instance);
+    Py_INCREF(self);
+    return self;
+}
+
+static PyObject *timed_get(PyObject *self, PyObject *name) {
+    static const char *const own[] = {"__call__", "__get__", "__reduce_ex__"};
+    for (size_t i = 0; i < SS_COUNT(own); i++)
+        if (PyUnicode_Check(name) && PyUnicode_CompareWithASCIIString(name, own[i]) == 0)
+            return PyObject_GenericGetAttr(self, name);
+    return PyObject_GetAttr(((timed *)self)->twin, name);
+}
+
+static int timed_set(PyObject *self, PyObject *name, PyObject *value) {
+    return PyObject_SetAttr(((timed *)self)->twin, name, value);
+}
+
+static PyObject *timed_repr(PyObject *self) {
+    return PyObject_Repr(((timed *)self)->twin);
+}
+
+/* A name alone tells pickle to store a reference, as it does for a function. */
+static PyObject *timed_reduce(PyObject *self, PyObject *protocol) {
+    (void)protocol;
+    return PyObject_GetAttrString(self, "__qualname__");
+}
+
+static PyMethodDef timed_methods[] = {{"__reduce_ex__", timed_reduce, METH_O, NULL}, {0}};
+
+PyTypeObject py_timed_type = {
+    .ob_base = PyVarObject_HEAD_INIT(NULL, 0).tp_name = "stepscope._native.Timed",
+    .tp_basicsize = sizeof(timed),
+    .tp_new = timed_new,
+    .tp_dealloc = timed_dealloc,
+    .tp_traverse = timed_traverse,
+    .tp_vectorcall_offset = offsetof(timed, call),
+    .tp_weaklistoffset = offsetof(timed, weak_references),
+    .tp_call = PyVectorcall_Call,
+    .tp_descr_get = timed_bind,
+    .tp_getattro = timed_get,
+    .tp_setattro = timed_set,
+    .tp_repr = timed_repr,
+    .tp_methods = timed_methods,
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_HAVE_VECTORCALL |
+                Py_TPFLAGS_METHOD_DESCRIPTOR,
+};
