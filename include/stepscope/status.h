@@ -4,7 +4,9 @@
 
 #include <stddef.h>
 
-#if defined(__GNUC__)
+#if defined(__GNUC__) && !defined(__clang__) && __GNUC__ >= 6 /* noplt saves a jump per call */
+#define SS_API __attribute__((visibility("default"), noplt))
+#elif defined(__GNUC__)
 #define SS_API __attribute__((visibility("default")))
 #else
 #define SS_API

@@ -8,7 +8,7 @@
 #include "base/base.h"
 
 /* Nanoseconds per tick, as a fraction of 2^64; 0 when the cycle counter is not in use. */
-extern uint64_t ss_clock_scale;
+extern __attribute__((visibility("hidden"))) uint64_t ss_clock_scale;
 
 /* Chooses and calibrates the clock, in about a millisecond. Call it once, before ss_now. */
 void ss_clock_init(void);

@@ -6,6 +6,7 @@ void ss_histogram_clear(ss_histogram *histogram) {
             SS_STORE(histogram->buckets[i], 0);
     SS_STORE(histogram->not_min, 0);
     SS_STORE(histogram->max, 0);
+    SS_STORE(histogram->latest, 0);
 }
 
 void ss_histogram_merge(ss_histogram *into, const ss_histogram *from) {
@@ -14,7 +15,7 @@ void ss_histogram_merge(ss_histogram *into, const ss_histogram *from) {
     into->not_min = SS_MAX(into->not_min, not_min);
     into->max = SS_MAX(into->max, max);
     for (unsigned i = 0; i < SS_BUCKETS; i++)
-        into->buckets[i] += SS_LOAD(from->buckets[i]);
+        into->buckets[i] += ss_histogram_count(from, i);
 }
 
 static int64_t middle_of(unsigned bucket) {
@@ -33,15 +34,15 @@ static int64_t percentile(const ss_histogram *histogram, ss_u128 count, unsigned
     if (rank == 1)
         return range->min;
     unsigned bucket = 0;
-    for (ss_u128 seen = histogram->buckets[0]; seen < rank; seen += histogram->buckets[bucket])
-        bucket++;
+    for (ss_u128 seen = ss_histogram_count(histogram, 0); seen < rank;)
+        seen += ss_histogram_count(histogram, ++bucket);
     return SS_MIN(SS_MAX(middle_of(bucket), range->min), range->max);
 }
 
 ss_spread ss_histogram_spread(const ss_histogram *histogram) {
     ss_u128 count = 0;
     for (unsigned i = 0; i < SS_BUCKETS; i++)
-        count += histogram->buckets[i];
+        count += ss_histogram_count(histogram, i);
     if (!count || histogram->max > INT64_MAX || ~histogram->not_min > histogram->max)
         return (ss_spread){.known = false};
     ss_spread spread = {

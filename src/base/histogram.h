@@ -10,6 +10,7 @@ enum { SS_BUCKETS = 384 }; /* The last starts at 12 days and has no end. */
 /* A zeroed histogram is empty: that is why the minimum is kept inverted. */
 typedef struct {
     uint64_t not_min, max;
+    uint64_t latest; /* the latest duration's bucket, plus one; `buckets` does not count it yet */
     uint64_t buckets[SS_BUCKETS];
 } ss_histogram;
 
@@ -24,13 +25,24 @@ static inline unsigned ss_bucket_of(uint64_t ns) {
     return SS_MIN(bucket, SS_BUCKETS - 1U);
 }
 
-/* For the histogram's one writer. Others may be reading. */
+/* For the histogram's one writer. Others may be reading.
+ *
+ * Each duration is counted when the next arrives. Counting it at once would be a store whose
+ * address depends on the clock just read. Where later loads may not overtake such a store, that
+ * wait is several times the rest of a scope's bookkeeping. */
 static inline void ss_histogram_add(ss_histogram *histogram, uint64_t ns, unsigned bucket) {
     if (SS_UNLIKELY(~ns > histogram->not_min))
         SS_STORE(histogram->not_min, ~ns);
     if (SS_UNLIKELY(ns > histogram->max))
         SS_STORE(histogram->max, ns);
-    SS_STORE(histogram->buckets[bucket], histogram->buckets[bucket] + 1);
+    uint64_t earlier = histogram->latest - 1;
+    if (SS_LIKELY(earlier < SS_BUCKETS))
+        SS_STORE(histogram->buckets[earlier], histogram->buckets[earlier] + 1);
+    SS_STORE(histogram->latest, bucket + 1);
+}
+
+static inline uint64_t ss_histogram_count(const ss_histogram *histogram, unsigned bucket) {
+    return SS_LOAD(histogram->buckets[bucket]) + (SS_LOAD(histogram->latest) == bucket + 1);
 }
 
 void ss_histogram_clear(ss_histogram *histogram);

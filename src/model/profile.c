@@ -165,9 +165,9 @@ void ss_profile_add_source(ss_profile *profile, ss_source_line source) {
 const ss_durations *ss_profile_durations(ss_profile *profile, const ss_histogram *histogram) {
     uint32_t first = 0;
     uint32_t end = SS_BUCKETS;
-    while (first < end && !histogram->buckets[first])
+    while (first < end && !ss_histogram_count(histogram, first))
         first++;
-    while (first < end && !histogram->buckets[end - 1])
+    while (first < end && !ss_histogram_count(histogram, end - 1))
         end--;
     if (first == end)
         return NULL;
@@ -176,7 +176,8 @@ const ss_durations *ss_profile_durations(ss_profile *profile, const ss_histogram
         ss_profile_checked(profile, ss_arena_alloc(&profile->arena, 1, sizeof *durations + size));
     if (durations) {
         *durations = (ss_durations){histogram->not_min, histogram->max, first, end - first};
-        memcpy(durations->buckets, histogram->buckets + first, size);
+        for (uint32_t i = first; i < end; i++)
+            durations->buckets[i - first] = ss_histogram_count(histogram, i);
     }
     return durations;
 }

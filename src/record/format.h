@@ -202,7 +202,7 @@ typedef struct {
 } ss_absorbed_body;
 
 _Static_assert(sizeof(ss_header) == 488 && sizeof(ss_section) == 16 && sizeof(ss_cell) == 32 &&
-                   sizeof(ss_timer_body) == 3128 && sizeof(ss_process_body) == 3176,
+                   sizeof(ss_timer_body) == 3136 && sizeof(ss_process_body) == 3184,
                "the layout is the file format");
 
 static inline uint64_t ss_steps_of(uint64_t first, unsigned level) {
