@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+
 from . import _native
 from ._native import hierarchical_timer
 
@@ -111,18 +113,23 @@ def _generator_wrapper(func: Function, name: str, stack: _native.Stack | None) -
 def _async_generator_wrapper(func: Function, name: str, stack: _native.Stack | None) -> Function:
     async def wrapper(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
         inner = func(*args, **kwargs)
-        advance, message = inner.asend, None
+        # The event loop closes unfinished generators. It must know only of this one, which closes
+        # the inner one in turn, so the hooks are away while the inner one is first touched.
+        hooks = sys.get_asyncgen_hooks()
+        sys.set_asyncgen_hooks(firstiter=None, finalizer=lambda _: None)
+        advance = inner.asend(None)
+        sys.set_asyncgen_hooks(*hooks)
         with hierarchical_timer(name, stack) as scope:
             while True:
                 try:
-                    item = [await advance(message)]
+                    item = [await advance]
                 except StopAsyncIteration:
                     return
                 scope._pause()
                 try:
-                    advance, message = inner.asend, (yield item.pop())
+                    advance = inner.asend((yield item.pop()))
                 except BaseException as thrown:
-                    advance, message = inner.athrow, thrown
+                    advance = inner.athrow(thrown)
                 scope._resume()
 
     return wrapper

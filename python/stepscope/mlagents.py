@@ -151,12 +151,23 @@ class TimerStack(_native.Stack):
         self._copy_timers()
         return self._state.root
 
+    @property
+    def stack(self) -> list[TimerNode]:
+        """The root and the open nodes, outermost first."""
+        root, copied = self.root, self._state.copied
+        return [root] + [copied[row[0]][0] for row in self._rows() if row[4] and row[0] in copied]
+
+    @property
+    def start_time(self) -> float:
+        """The last reset, by `time.perf_counter`."""
+        return time.perf_counter() - self._copy_timers()
+
     def _copy_timers(self) -> float:
         """Add what the native timers have gained to the tree, and return the stack's age."""
         state = self._state
         rows = self._rows()
         nodes = [state.root]
-        for address, parent, name, parallel, count, total in rows[1:]:
+        for address, parent, name, parallel, _, count, total in rows[1:]:
             node = nodes[parent].get_child(name)
             _, old_count, old_total = state.copied.get(address, (node, 0, 0.0))
             node._add(total - old_total, count - old_count, parallel)

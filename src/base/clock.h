@@ -18,12 +18,17 @@ static inline int64_t ss_monotonic(void) {
     return ss_clock_read(CLOCK_MONOTONIC);
 }
 
-static inline int64_t ss_now(void) {
+/* Only when ss_clock_scale is not 0. */
+static inline int64_t ss_counter_now(void) {
 #if defined(__x86_64__)
-    if (SS_LIKELY(ss_clock_scale))
-        return (int64_t)(((ss_u128)__builtin_ia32_rdtsc() * ss_clock_scale) >> 64);
+    return (int64_t)(((ss_u128)__builtin_ia32_rdtsc() * ss_clock_scale) >> 64);
+#else
+    return 0;
 #endif
-    return ss_monotonic();
+}
+
+static inline int64_t ss_now(void) {
+    return SS_LIKELY(ss_clock_scale) ? ss_counter_now() : ss_monotonic();
 }
 
 #endif

@@ -3,6 +3,8 @@
 #ifndef SS_BASE_HISTOGRAM_H
 #define SS_BASE_HISTOGRAM_H
 
+#include <string.h>
+
 #include "base/base.h"
 
 enum { SS_BUCKETS = 384 }; /* The last starts at 12 days and has no end. */
@@ -19,10 +21,15 @@ typedef struct {
     int64_t min, p50, p90, p99, max;
 } ss_spread;
 
+/* From 8 up, the bucket is a double's exponent and the top three bits of its fraction. */
 static inline unsigned ss_bucket_of(uint64_t ns) {
-    unsigned shift = 60 - (unsigned)__builtin_clzll(ns | 8);
-    unsigned bucket = shift * 8 + (unsigned)(ns >> shift);
-    return SS_MIN(bucket, SS_BUCKETS - 1U);
+    double real = (double)(int64_t)ns;
+    uint64_t bits;
+    memcpy(&bits, &real, sizeof bits);
+    unsigned bucket = (unsigned)(bits >> 49) - (1023 + 2) * 8;
+    if (SS_LIKELY(bucket - 8 < SS_BUCKETS - 8))
+        return bucket;
+    return ns < 8 ? (unsigned)ns : SS_BUCKETS - 1;
 }
 
 /* For the histogram's one writer. Others may be reading.

@@ -136,10 +136,10 @@ static PyObject *stack_rows(PyObject *self, PyObject *unused) {
     PyObject *list = rows ? PyList_New((Py_ssize_t)count) : PyErr_NoMemory();
     for (size_t i = 0; list && i < count; i++) {
         const ss_view_row *row = &rows[i];
-        PyObject *item = Py_BuildValue("KnNNLd", (unsigned long long)(uintptr_t)row->timer,
-                                       i ? (Py_ssize_t)row->parent : -1, py_name_text(row->name),
-                                       PyBool_FromLong(row->parallel), (long long)row->count,
-                                       ss_seconds(i ? row->finished : row->total));
+        PyObject *item = Py_BuildValue(
+            "KnNNNLd", (unsigned long long)(uintptr_t)row->timer, i ? (Py_ssize_t)row->parent : -1,
+            py_name_text(row->name), PyBool_FromLong(row->parallel), PyBool_FromLong(row->open),
+            (long long)row->count, ss_seconds(i ? row->finished : row->total));
         if (item)
             PyList_SET_ITEM(list, (Py_ssize_t)i, item);
         else

@@ -122,7 +122,7 @@ static verdict name_frames(py_frame_namer namer, bool whole) {
         frame->frame = offset >= code.first_offset ? owner->frame : 0;
     }
     /* A generator that has just yielded has no caller, and looks like a whole stack. */
-    return whole && code.resumable ? DOUBTFUL : outcome;
+    return whole && code.resumable ? WRONG : outcome;
 }
 
 static uint64_t fingerprint(void) {

@@ -23,7 +23,6 @@ static pthread_mutex_t control = PTHREAD_MUTEX_INITIALIZER;
 static run *current;
 static bool looked_at_environment;
 static bool settled; /* whether the session is as `current` asks; also read without `control` */
-static const char *runtime;
 static const char *why_no_sampler;
 
 static uint32_t rate_from_environment(void) {
@@ -72,7 +71,7 @@ static void tell_children(void) {
 /* With a NULL `err`, a failure is warned of instead. */
 static bool open_session(ss_error *err) {
     uint32_t rate = ss_recorder.sampler ? current->rate : 0;
-    ss_session *session = ss_session_open(current->folder, runtime, rate, current->inherited, err);
+    ss_session *session = ss_session_open(current->folder, rate, current->inherited, err);
     if (!session)
         return false;
     if (current->rate && why_no_sampler && !session->has_parent)
@@ -227,9 +226,11 @@ void ss_record_hold_thread(bool hold) {
 void ss_record_set_runtime(const char *name, const ss_sampler *sampler, const char *why_not) {
     ss_recorder_init();
     pthread_mutex_lock(&control);
-    runtime = name;
     why_no_sampler = why_not;
+    ss_lock();
+    ss_recorder.runtime = name;
     ss_recorder.sampler = sampler;
+    ss_unlock();
     pthread_mutex_unlock(&control);
 }
 

@@ -14,10 +14,13 @@
 enum { SS_RECENT = 8, SS_FOCUS_SLOTS = 256, SS_ANCESTORS_MOST = 8, SS_LABEL_SIZE = 96 };
 enum { SS_STACK_ID_SHIFT = 44 };
 
-/* Every timer is kept twice: a view in memory, which a reset clears, and a section of the file. */
+/* A timer has two sets of figures: its view, in memory, which a reset clears, and its section of
+ * the recording. */
 struct ss_timer {
     ss_timer *parent;
-    ss_timer_body *recorded; /* NULL if there is no recording, or no room in it */
+    /* What the hot path updates: the view, then the section if there is one. Only a runtime can
+     * read views, so without one the section alone is updated. */
+    ss_timer_body *first, *second;
     ss_name name;
     ss_ref ref;
     int64_t start;
@@ -118,6 +121,7 @@ extern struct ss_recorder {
     pthread_mutex_t lock;
     ss_session *session; /* NULL when not recording */
     ss_stack *stacks;
+    const char *runtime; /* NULL in a plain C program */
     const ss_sampler *sampler;
     ss_upkeep upkeep;
     ss_name phase;
@@ -160,8 +164,7 @@ void ss_recorder_init(void);
 ss_session *ss_lock_session(void);
 
 /* session.c. Opening does not want the lock; with a NULL `err` it warns of its failure. */
-ss_session *ss_session_open(const char *folder, const char *runtime, uint32_t rate, bool forked,
-                            ss_error *err);
+ss_session *ss_session_open(const char *folder, uint32_t rate, bool forked, ss_error *err);
 void ss_session_release(ss_session *session);
 /* Warns if the file has stopped growing. */
 void ss_session_report(ss_session *session);

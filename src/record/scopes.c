@@ -10,16 +10,21 @@ INLINE bool has_news(const ss_stack *stack) {
     return SS_UNLIKELY(SS_LOAD(*stack->watched) != SS_LOAD(stack->seen));
 }
 
+/* Reading the system's clock is a call, and a call on the fast path costs even when not taken. */
+INLINE bool needs_slow_path(const ss_stack *stack) {
+    return SS_UNLIKELY(!stack) || has_news(stack) || SS_UNLIKELY(!ss_clock_scale);
+}
+
 INLINE void start_timer(ss_timer *timer, int64_t now) {
-    ss_tally_open(&timer->view.tally, now);
-    if (timer->recorded)
-        ss_tally_open(&timer->recorded->tally, now);
+    ss_tally_open(&timer->first->tally, now);
+    if (timer->second)
+        ss_tally_open(&timer->second->tally, now);
 }
 
 INLINE void stop_timer(ss_timer *timer, int64_t now) {
-    ss_tally_close(&timer->view.tally, now);
-    if (timer->recorded)
-        ss_tally_close(&timer->recorded->tally, now);
+    ss_tally_close(&timer->first->tally, now);
+    if (timer->second)
+        ss_tally_close(&timer->second->tally, now);
 }
 
 INLINE void count_in(ss_timer_body *body, uint64_t duration, unsigned bucket) {
@@ -29,23 +34,21 @@ INLINE void count_in(ss_timer_body *body, uint64_t duration, unsigned bucket) {
 
 INLINE void count_timer(ss_timer *timer, int64_t duration) {
     unsigned bucket = ss_bucket_of((uint64_t)duration);
-    count_in(&timer->view, (uint64_t)duration, bucket);
-    if (timer->recorded)
-        count_in(timer->recorded, (uint64_t)duration, bucket);
+    count_in(timer->first, (uint64_t)duration, bucket);
+    if (timer->second)
+        count_in(timer->second, (uint64_t)duration, bucket);
 }
 
 /* The counter can step back across a suspend or a migration. */
 INLINE int64_t not_before_opening(const ss_timer *timer, int64_t now) {
-    return SS_MAX(now, timer->view.tally.since);
+    return SS_MAX(now, timer->first->tally.since);
 }
 
-INLINE void push(ss_stack *stack, ss_timer *timer, ss_scope scope, const void *anchor,
-                 int64_t elapsed) {
-    timer->scope = scope;
-    SS_STORE(timer->anchor, anchor);
+INLINE void push(ss_stack *stack, ss_timer *timer, ss_paused as, int64_t now) {
+    timer->scope = as.scope;
+    SS_STORE(timer->anchor, as.anchor);
     SS_RELEASE(stack->current, timer);
-    int64_t now = ss_now();
-    timer->start = now - elapsed;
+    timer->start = now - as.elapsed;
     start_timer(timer, now);
 }
 
@@ -66,18 +69,18 @@ static __attribute__((noinline)) ss_scope enter_slowly(ss_stack *stack, ss_name 
     ss_timer *timer = ss_stack_child(stack, stack->current, name, false);
     if (!timer)
         return 0;
-    push(stack, timer, ++stack->last_scope, anchor, 0);
+    push(stack, timer, (ss_paused){.scope = ++stack->last_scope, .anchor = anchor}, ss_now());
     return timer->scope;
 }
 
 INLINE ss_scope enter(ss_stack *stack, ss_name name, const void *anchor) {
-    if (SS_UNLIKELY(!stack) || has_news(stack))
+    if (needs_slow_path(stack))
         return enter_slowly(stack, name, anchor);
     ss_timer *timer = stack->current->recent[name % SS_RECENT];
     if (SS_UNLIKELY(!timer || timer->name != name))
         return enter_slowly(stack, name, anchor);
     ss_scope scope = ++stack->last_scope;
-    push(stack, timer, scope, anchor, 0);
+    push(stack, timer, (ss_paused){.scope = scope, .anchor = anchor}, ss_counter_now());
     return scope;
 }
 
@@ -107,11 +110,10 @@ static __attribute__((noinline)) void leave_slowly(ss_stack *stack, ss_scope sco
 }
 
 INLINE void leave(ss_stack *stack, ss_scope scope) {
-    if (SS_UNLIKELY(!stack) || has_news(stack) || SS_UNLIKELY(stack->current->scope != scope) ||
-        SS_UNLIKELY(!scope)) /* The root's scope is 0. */
+    if (needs_slow_path(stack) || SS_UNLIKELY(stack->current->scope != scope))
         leave_slowly(stack, scope);
     else
-        pop(stack, stack->current, ss_now());
+        pop(stack, stack->current, ss_counter_now());
 }
 
 ss_scope ss_scope_begin(ss_name name) {
@@ -164,7 +166,7 @@ ss_scope ss_stack_resume(ss_stack *stack, ss_paused *paused, size_t count) {
     for (size_t i = 0; stack && i < count; i++) {
         ss_timer *timer = ss_stack_child(stack, stack->current, paused[i].name, false);
         if (timer)
-            push(stack, timer, paused[i].scope, paused[i].anchor, paused[i].elapsed);
+            push(stack, timer, paused[i], ss_now());
     }
     return paused[0].scope;
 }
@@ -173,7 +175,7 @@ ss_scope ss_stack_resume(ss_stack *stack, ss_paused *paused, size_t count) {
  * changes, so a reader sees a lower bound in between. */
 static void change_tasks(ss_timer *timer, int64_t now, uint32_t tasks) {
     if (timer->tasks) {
-        ss_timer_body *bodies[] = {&timer->view, timer->recorded};
+        ss_timer_body *bodies[] = {timer->first, timer->second};
         for (size_t i = 0; i < 2 && bodies[i]; i++) {
             ss_tally *tally = &bodies[i]->tally;
             int64_t others = (timer->tasks - 1) * SS_MAX(now - tally->since, 0);

@@ -52,7 +52,7 @@ static int32_t rank_from_environment(void) {
                : -1;
 }
 
-static ss_ref add_process(ss_session *session, const char *runtime) {
+static ss_ref add_process(ss_session *session) {
     ss_ledger *ledger = &session->ledger;
     char host[SS_NAME_SIZE];
     char arguments[SS_TEXT_MOST];
@@ -61,7 +61,7 @@ static ss_ref add_process(ss_session *session, const char *runtime) {
                     ss_os_arguments(arguments, sizeof arguments));
     ss_process_body body = {.host = ss_host_name(host) ? ss_ledger_text(ledger, host) : 0,
                             .command = ss_ledger_text(ledger, command),
-                            .runtime = ss_ledger_text(ledger, runtime),
+                            .runtime = ss_ledger_text(ledger, ss_recorder.runtime),
                             .pid = (uint32_t)getpid(),
                             .parent_pid = (uint32_t)getppid(),
                             .flags = session->has_parent ? SS_PROCESS_HAS_PARENT : 0,
@@ -74,8 +74,7 @@ static ss_ref add_process(ss_session *session, const char *runtime) {
 }
 
 /* The file is made under a hidden name, so that a reader never meets it half made. */
-static ss_status create_file(ss_session *session, const char *folder, const char *runtime,
-                             ss_error *err) {
+static ss_status create_file(ss_session *session, const char *folder, ss_error *err) {
     ss_os_process self = {0};
     uint32_t pid = (uint32_t)getpid();
     ss_os_process_of(pid, &self);
@@ -85,7 +84,7 @@ static ss_status create_file(ss_session *session, const char *folder, const char
     ss_status status = ss_ledger_create(&session->ledger, path, err);
     if (status != SS_OK)
         return status;
-    session->process = add_process(session, runtime);
+    session->process = add_process(session);
     for (unsigned serial = 0; serial < SERIALS_MOST; serial++) {
         if (ss_lineage_path(path, folder, false, pid, self.birth, serial) &&
             ss_ledger_publish(&session->ledger, path, false))
@@ -98,8 +97,7 @@ static ss_status create_file(ss_session *session, const char *folder, const char
     return status;
 }
 
-ss_session *ss_session_open(const char *folder, const char *runtime, uint32_t rate, bool forked,
-                            ss_error *err) {
+ss_session *ss_session_open(const char *folder, uint32_t rate, bool forked, ss_error *err) {
     ss_error own;
     ss_error *problem = err ? err : &own;
     ss_session *session = calloc(1, sizeof *session);
@@ -112,7 +110,7 @@ ss_session *ss_session_open(const char *folder, const char *runtime, uint32_t ra
         session->has_parent = forked || session->ancestor_count;
         if (ss_recorder.upkeep.tidy)
             ss_recorder.upkeep.tidy(folder);
-        status = create_file(session, folder, runtime, problem);
+        status = create_file(session, folder, problem);
     }
     if (session)
         session->holders = 1;

@@ -26,6 +26,7 @@ static ss_timer *add_timer(ss_stack *stack, ss_timer *parent, ss_name name, bool
     }
     *slot = timer;
     timer->parent = parent;
+    timer->first = &timer->view;
     timer->name = name;
     timer->parallel = parallel;
     timer->index = stack->timers.count - 1;
@@ -60,12 +61,13 @@ static void attach(ss_stack *stack, ss_timer *timer) {
     timer->ref = ss_ledger_node(&session->ledger, SS_TIMER, key);
     if (!timer->ref)
         return;
-    timer->recorded = ss_ledger_body(&session->ledger, timer->ref);
+    ss_timer_body *section = ss_ledger_body(&session->ledger, timer->ref);
+    *(ss_recorder.runtime ? &timer->second : &timer->first) = section;
     ss_account *account = is_new ? SS_PUSH(session->timers) : NULL;
     if (account)
         account->ref = timer->ref;
     if (timer->view.tally.clock & 1) /* It opened before the recording began. */
-        ss_tally_open(&timer->recorded->tally,
+        ss_tally_open(&section->tally,
                       SS_MAX(timer->view.tally.since, session->ledger.header->start.clock));
 }
 
@@ -104,7 +106,13 @@ ss_timer *ss_stack_child(ss_stack *stack, ss_timer *parent, ss_name name, bool p
 static void leave_session(ss_stack *stack) {
     SS_EACH (slot, stack->timers) {
         ss_timer *timer = *slot;
-        timer->recorded = NULL;
+        if (timer->first != &timer->view) { /* The view has not been kept up. */
+            timer->view.tally = (ss_tally){0};
+            if (ss_stack_find(stack, timer->scope) == timer)
+                ss_tally_open(&timer->view.tally, timer->start);
+        }
+        timer->first = &timer->view;
+        timer->second = NULL;
         timer->ref = 0;
         timer->attached = false;
         memset((void *)timer->recent, 0, sizeof timer->recent);
@@ -175,6 +183,7 @@ static ss_stack *create(uint32_t thread, const char *label) {
         free(stack);
         return NULL;
     }
+    root->scope = UINT64_MAX; /* never given out, so the root is never ended */
     root->start = ss_now();
     ss_tally_open(&root->view.tally, root->start);
     stack->current = root;
@@ -196,10 +205,10 @@ static ss_stack *create(uint32_t thread, const char *label) {
 static void drop_scopes(ss_stack *stack, int64_t now) {
     SS_EACH (slot, stack->timers) {
         ss_timer *timer = *slot;
-        if (timer->parent && timer->view.tally.clock & 1) {
-            ss_tally_close(&timer->view.tally, now);
-            if (timer->recorded)
-                ss_tally_close(&timer->recorded->tally, now);
+        if (timer->parent && timer->first->tally.clock & 1) {
+            ss_tally_close(&timer->first->tally, now);
+            if (timer->second)
+                ss_tally_close(&timer->second->tally, now);
         }
         timer->tasks = 0;
     }
