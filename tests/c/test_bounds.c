@@ -1,0 +1,170 @@
+/* Disk and memory stay within the bounds in docs/limits.md, however long the job. */
+#include <malloc.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "analyse/report.h"
+#include "support.h"
+
+#ifdef __SANITIZE_ADDRESS__ /* It makes each fork many times slower. */
+enum { WORKERS = 1000 };
+#else
+enum { WORKERS = 10000 };
+#endif
+
+static size_t heap_in_use(void) {
+    struct mallinfo2 heap = mallinfo2();
+    return heap.uordblks + heap.hblkhd;
+}
+
+static void take_steps(int count, int slow) {
+    for (int i = 0; i < count; i++) {
+        {
+            SS_SCOPE("step");
+            {
+                SS_SCOPE("act");
+            }
+            SS_SCOPE("learn");
+            if (i == slow)
+                sleep_us(200000);
+        }
+        SS_STEP();
+    }
+}
+
+static void check_cut(const char *folder, const char *steps, bool exact) {
+    result tree = analyse(folder, "tree", "steps", steps, NULL);
+    int64_t used = ss_report_get(tree.report, "end_step").whole -
+                   ss_report_get(tree.report, "first_step").whole;
+    CHECK(figure(&tree, "step/learn", "count") == (double)used);
+    CHECK(warns_of(tree.report, "merged") != exact);
+    result_free(&tree);
+}
+
+static void ten_times_the_steps_take_no_more_room(void) {
+    const char *folder = fresh_folder();
+    size_t files;
+    CHECK(ss_record_start(folder, NULL) == SS_OK);
+    take_steps(50000, 12345);
+    size_t disk = folder_bytes(folder, &files);
+    size_t heap = heap_in_use();
+    take_steps(450000, -1);
+    CHECK(folder_bytes(folder, &files) == disk && disk < 2 << 20);
+    CHECK(heap_in_use() <= heap + 4096);
+    ss_record_stop();
+    check_cut(folder, "0", true);
+    check_cut(folder, "12345", true);
+    check_cut(folder, "499999", true);
+    check_cut(folder, "200001:300001", false);
+}
+
+static void *one_task(void *number) {
+    char label[32];
+    snprintf(label, sizeof label, "task-%d", *(int *)number);
+    ss_label_thread(label);
+    SS_SCOPE("task");
+    return NULL;
+}
+
+static void ended_threads_make_room_for_new_ones(void) {
+    const char *folder = fresh_folder();
+    size_t files;
+    size_t disk = 0;
+    size_t heap = 0;
+    CHECK(ss_record_start(folder, NULL) == SS_OK);
+    for (int i = 0; i < 3000; i++) {
+        pthread_t thread;
+        CHECK(pthread_create(&thread, NULL, one_task, &i) == 0 && pthread_join(thread, NULL) == 0);
+        disk = i == 300 ? folder_bytes(folder, &files) : disk;
+        heap = i == 300 ? heap_in_use() : heap;
+    }
+    CHECK(folder_bytes(folder, &files) == disk && heap_in_use() <= heap + 4096);
+    ss_record_stop();
+    result top = analyse(folder, "top", NULL);
+    CHECK(figure(&top, "task", "count") == 3000);
+    result_free(&top);
+}
+
+static pid_t start_worker(int number) {
+    pid_t child = fork();
+    CHECK(child >= 0);
+    if (child > 0)
+        return child;
+    char label[32];
+    snprintf(label, sizeof label, "worker-%d", number);
+    ss_label_process(label);
+    {
+        SS_SCOPE("episode");
+    }
+    SS_GAUGE("number", number);
+    if (number % 10 == 0)
+        raise(SIGKILL);
+    ss_record_stop();
+    _exit(0);
+}
+
+static double episodes(const char *folder) {
+    result top = analyse(folder, "top", NULL);
+    double count = figure(&top, "episode", "count");
+    result_free(&top);
+    return count;
+}
+
+static void short_lived_workers_fold_by_role(void) {
+    enum { AT_ONCE = 4 };
+    const char *folder = fresh_folder();
+    CHECK(ss_record_start(folder, NULL) == SS_OK);
+    SS_PHASE("collect");
+    for (int started = 0; started < WORKERS;) {
+        for (int i = 0; i < AT_ONCE; i++)
+            start_worker(started++);
+        if (started % 100 == 0) { /* while they join, and perhaps fold */
+            double count = episodes(folder);
+            CHECK(count >= started - AT_ONCE && count <= started);
+        }
+        for (int i = 0; i < AT_ONCE; i++)
+            CHECK(wait(NULL) > 0);
+        size_t files;
+        CHECK(folder_bytes(folder, &files) < 2 << 20 && files <= 64 + 2 + 3 * AT_ONCE);
+    }
+    SS_PHASE(NULL);
+    ss_record_stop();
+    CHECK(episodes(folder) == WORKERS);
+    result phase = analyse(folder, "top", "phase", "collect", NULL);
+    result info = analyse(folder, "info", NULL);
+    CHECK(figure(&phase, "episode", "count") == WORKERS &&
+          figure(&info, "test_bounds", "count") == 1);
+    CHECK(ss_report_get(info.report, "process_count").whole == WORKERS + 1);
+    CHECK(ss_table_get(ss_report_find(info.report, "gauges"), 0, "count").whole == WORKERS);
+    result_free(&phase);
+    result_free(&info);
+}
+
+/* A worker is killed as it joins, which is when it may be folding the others. */
+static void a_kill_while_folding_counts_nothing_twice(void) {
+    const char *folder = fresh_folder();
+    CHECK(ss_record_start(folder, NULL) == SS_OK);
+    for (int i = 1; i <= 400; i++) {
+        pid_t victim = fork();
+        if (victim == 0) {
+            ss_label_process("victim");
+            pause();
+        }
+        sleep_us(random_below(4000));
+        CHECK(victim > 0 && kill(victim, SIGKILL) == 0 && waitpid(victim, NULL, 0) == victim);
+        CHECK(i % 8 != 0 || episodes(folder) == i - 1);
+        CHECK(waitpid(start_worker(i), NULL, 0) > 0);
+    }
+    ss_record_stop();
+    CHECK(episodes(folder) == 400);
+}
+
+int main(void) {
+    RUN(ten_times_the_steps_take_no_more_room);
+    RUN(ended_threads_make_room_for_new_ones);
+    RUN(short_lived_workers_fold_by_role);
+    RUN(a_kill_while_folding_counts_nothing_twice);
+    return 0;
+}

@@ -1,0 +1,110 @@
+"""Running the installed command, and finding things in its output."""
+
+import json
+import os
+import subprocess
+import sys
+import sysconfig
+import textwrap
+from pathlib import Path
+
+import pytest
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+WORKLOADS = REPOSITORY.parent / "shared" / "workloads"
+STEPSCOPE = str(Path(sysconfig.get_path("scripts")) / "stepscope")
+FREE_THREADED = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
+
+needs_sampler = pytest.mark.skipif(FREE_THREADED, reason="the sampler cannot read this Python")
+
+# Scripts can call spin(seconds) if they start with this.
+SPIN = """
+import time
+
+def spin(seconds):
+    end = time.perf_counter() + seconds
+    while time.perf_counter() < end:
+        pass
+"""
+
+
+def write(name, *parts):
+    path = Path(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(textwrap.dedent(part) for part in parts), encoding="utf-8")
+    return str(path)
+
+
+def call(*command, env=None, code=0, **options):
+    options.setdefault("text", True)
+    done = subprocess.run(
+        [str(word) for word in command],
+        env={**os.environ, **(env or {})},
+        capture_output=True,
+        timeout=600,
+        **options,
+    )
+    assert code is None or done.returncode == code, done.stderr
+    return done
+
+
+def cli(*args, **options):
+    return call(STEPSCOPE, *args, **options)
+
+
+def python(*args, **options):
+    return call(sys.executable, *args, **options)
+
+
+def record(*parts, flags=(), args=(), **options):
+    """Run a script, in the folder "run"."""
+    return cli("run", "-o", "run", *flags, write("job.py", *parts), *args, **options)
+
+
+def report(command, *args, folder="run"):
+    found = json.loads(cli(command, folder, "--format", "json", *args).stdout)
+    if command == "tree":
+        check_tree(found)
+    return found
+
+
+def rows(command, *args, **options):
+    return {row["name"]: row for row in reversed(report(command, *args, **options)["rows"])}
+
+
+def check_tree(node):
+    serial = sum(child["total"] for child in node["children"] if not child["parallel"])
+    assert node["self"] >= 0
+    assert node["self"] + serial == pytest.approx(node["total"], abs=1e-6)
+    for child in node["children"]:
+        check_tree(child)
+
+
+def names(node):
+    return sorted(child["name"] for child in node["children"])
+
+
+def at(node, *path):
+    for name in path:
+        (node,) = [child for child in node["children"] if child["name"] == name]
+    return node
+
+
+def walk(node):
+    yield node
+    for child in node["children"]:
+        yield from walk(child)
+
+
+def find(node, name):
+    """The largest node of this name."""
+    return max((each for each in walk(node) if each["name"] == name), key=lambda n: n["total"])
+
+
+def shape(node):
+    """Names and counts alone: {name: (count, shape)}."""
+    return {child["name"]: (child["count"], shape(child)) for child in node["children"]}
+
+
+def warnings_in(stderr):
+    return [line for line in stderr.splitlines() if line.startswith("stepscope: warning")]
