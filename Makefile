@@ -1,0 +1,101 @@
+# Each target sets up what it needs in .venv and build/.
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+export PATH := $(BIN):$(PATH)
+
+# Other interpreters to test on. They come from conda-forge; "t" is the free-threaded build.
+PYTHONS ?= 3.8 3.12 3.14 3.15 3.14t
+# The tests whose outcome depends on the interpreter or the extension.
+INTERPRETER_TESTS := $(patsubst %,tests/python/test_%.py,timers asyncio mlagents run recording workers sampler)
+MLAGENTS := --no-deps --ignore-requires-python mlagents-envs==1.1.0
+
+SOURCES := $(shell find cmake include python src -type f -not -name '*.pyc') CMakeLists.txt pyproject.toml
+C_FILES := $(shell find bench examples include src tests -name '*.[ch]' -o -name '*.cpp')
+
+.PHONY: demo test test-sanitized test-pythons lint format bench clean
+
+demo: .venv/installed
+	@rm -rf build/demo
+	stepscope run -o build/demo examples/cartpole.py
+	@echo
+	stepscope tree build/demo
+	@echo
+	stepscope lines build/demo -n 8
+
+test: .venv/installed .venv/test-tools
+	$(call c_tests,default)
+	$(BIN)/python -m pytest
+
+# Builds the C tests into build/$(1), with the CMake options $(2), and runs them.
+define c_tests
+cmake -S . -B build/$(1) -G Ninja -DSTEPSCOPE_TESTS=ON -DSTEPSCOPE_WERROR=ON $(2)
+cmake --build build/$(1)
+ctest --test-dir build/$(1) --output-on-failure -j 2
+endef
+
+# Needs clang and its sanitizer runtimes. The extension is built with gcc, whose runtime can be
+# preloaded into Python.
+CLANG := -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=RelWithDebInfo
+ADDRESS := address,undefined
+test-sanitized: .venv/test-tools
+	$(call c_tests,address,$(CLANG) -DSTEPSCOPE_SANITIZE=$(ADDRESS))
+	$(call c_tests,thread,$(CLANG) -DSTEPSCOPE_SANITIZE=thread)
+	$(PYTHON) -m venv build/address-python
+	CC=gcc CMAKE_ARGS=-DSTEPSCOPE_SANITIZE=$(ADDRESS) build/address-python/bin/pip install --quiet . pytest
+	LD_PRELOAD=$$(gcc -print-file-name=libasan.so) ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc \
+	  build/address-python/bin/python -m pytest -q \
+	  $(patsubst %,tests/python/test_%.py,timers asyncio cli) \
+	  tests/python/test_sampler.py::test_frames_code_and_threads_that_vanish_cannot_crash_it
+
+# Needs micromamba.
+test-pythons: $(PYTHONS:%=test-python-%)
+
+test-python-%:
+	test -d build/python-$* || micromamba create -y -q -p $(CURDIR)/build/python-$* -c conda-forge pip \
+	  $(if $(filter %t,$*),python-freethreading=$(*:%t=%),python=$*)
+	CMAKE_ARGS=-DSTEPSCOPE_WERROR=ON build/python-$*/bin/python -m pip install --quiet . pytest cloudpickle
+	build/python-$*/bin/python -m pip install --quiet $(MLAGENTS)
+	build/python-$*/bin/python -m pytest -q $(INTERPRETER_TESTS)
+
+lint: .venv/lint-tools .venv/test-tools
+	clang-format --dry-run -Werror $(C_FILES)
+	ruff format --check .
+	ruff check .
+	mypy
+	cmake -S . -B build/lint -G Ninja -DSTEPSCOPE_TESTS=ON -DSTEPSCOPE_PYTHON=ON \
+	  -DPython_EXECUTABLE=$(BIN)/python -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+	echo $(filter %.c %.cpp,$(C_FILES)) | xargs -n 4 -P $$(nproc) clang-tidy --quiet -p build/lint
+
+format: .venv/lint-tools
+	clang-format -i $(C_FILES)
+	ruff format .
+
+bench: .venv/installed .venv/test-tools
+	$(PIP) pyinstrument py-spy
+	cmake -S . -B build/default -G Ninja -DSTEPSCOPE_TESTS=ON
+	cmake --build build/default --target bench_scope
+	rm -rf build/bench-run
+	build/default/bench/bench_scope build/bench-run
+	python bench/timers.py
+	python bench/sampler.py
+
+clean:
+	rm -rf .venv build
+
+.venv/created:
+	$(PYTHON) -m venv .venv
+	touch $@
+
+.venv/installed: .venv/created $(SOURCES)
+	$(PIP) .
+	touch $@
+
+.venv/test-tools: .venv/created tests/requirements.txt
+	$(PIP) -r tests/requirements.txt
+	$(PIP) $(MLAGENTS)
+	touch $@
+
+.venv/lint-tools: .venv/created .ci/requirements.txt
+	$(PIP) -r .ci/requirements.txt
+	touch $@

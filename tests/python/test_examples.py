@@ -1,0 +1,85 @@
+import importlib.metadata
+import importlib.util
+import shutil
+import sysconfig
+from pathlib import Path
+
+import pytest
+import stepscope
+from support import (
+    REPOSITORY,
+    at,
+    call,
+    cli,
+    find,
+    needs_sampler,
+    python,
+    record,
+    report,
+    rows,
+    shape,
+    write,
+)
+
+EXAMPLES = REPOSITORY / "examples"
+PREFIX = Path(stepscope.__file__).parent
+SIMULATOR = {"physics": (200, {"accelerate": (200, {}), "move": (200, {})})}
+
+
+def pkg_config():
+    if not shutil.which("pkg-config"):
+        pytest.skip("pkg-config is not installed")
+    env = {"PKG_CONFIG_PATH": str(PREFIX / "lib/pkgconfig")}
+    return call("pkg-config", "--cflags", "--libs", "stepscope", env=env).stdout.split()
+
+
+def test_the_version_is_one():
+    version = importlib.metadata.version("stepscope")
+    assert (stepscope.__version__, cli("--version").stdout) == (version, f"stepscope {version}\n")
+
+
+def test_cartpole():
+    assert "1000 of 1000" in cli("run", "-o", "run", EXAMPLES / "cartpole.py").stdout
+    assert rows("top", "--phase", "train")["episode"]["count"] == 2500
+    assert rows("top", "--phase", "evaluate")["episode"]["count"] == 20
+
+
+@needs_sampler
+def test_ppo_is_profiled_unchanged():
+    if not importlib.util.find_spec("stable_baselines3"):
+        pytest.skip("Stable-Baselines3 is not installed")
+    job = [EXAMPLES / "ppo.py", "--envs", "2", "--timesteps", "4000"]
+    assert cli("run", "-o", "run", *job).stdout == python(*job).stdout
+    tree = report("tree")
+    workers = [node for node in tree["children"] if node["kind"] == "process"]
+    assert len(workers) == 2 and tree["warnings"] == []
+    assert all(find(worker, "_worker")["total"] > 0.5 for worker in workers)
+    files = {Path(row["file"] or "").name for row in report("top")["rows"] if row["total"] > 0.01}
+    assert {"ppo.py", "on_policy_algorithm.py", "subproc_vec_env.py", "cartpole.py"} <= files
+
+
+def test_a_c_project_finds_the_library_with_cmake():
+    cmake = shutil.which("cmake", path=sysconfig.get_path("scripts")) or "cmake"
+    call(cmake, "-S", EXAMPLES / "simulator", "-B", "build", f"-DCMAKE_PREFIX_PATH={PREFIX}")
+    call(cmake, "--build", "build")
+    assert cli("run", "-o", "run", "--", "build/simulator").stdout == call("build/simulator").stdout
+    assert shape(report("tree")) == SIMULATOR and report("info")["steps"] == 200
+
+
+def test_a_c_subprocess_joins_its_python_parent():
+    call("cc", EXAMPLES / "simulator/simulator.c", "-o", "simulator", *pkg_config(), "-lm")
+    record("import subprocess; subprocess.run('./simulator')")
+    assert shape(at(report("tree"), "simulator")) == SIMULATOR
+
+
+def test_a_c_library_shares_the_tree_of_the_python_that_loads_it():
+    write("sim.c", '#include <stepscope/record.h>\nvoid tick(void) { SS_SCOPE("tick"); }')
+    call("cc", "-shared", "-fPIC", "sim.c", "-o", "libsim.so", *pkg_config())
+    job = """
+        import ctypes, stepscope
+        with stepscope.timer("env"):
+            ctypes.CDLL("./libsim.so").tick()
+        assert "tick" in str(stepscope.get_timer_tree())
+    """
+    record(job)
+    assert shape(report("tree", "--timers")) == {"env": (1, {"tick": (1, {})})}
