@@ -78,13 +78,14 @@ static inline void ss_scope_cleanup_(const ss_scope *scope) {
 
 #ifdef STEPSCOPE_DISABLE
 
-/* sizeof keeps the arguments "used" without evaluating them. */
+/* Arguments count as used, but are not evaluated. */
+#define SS_UNUSED_(argument) (0 ? (void)(argument) : (void)0)
 #define SS_SCOPE(literal) ((void)0)
-#define SS_SCOPE_NAMED(text) ((void)sizeof(text))
+#define SS_SCOPE_NAMED(text) SS_UNUSED_(text)
 #define SS_FUNCTION() ((void)0)
-#define SS_GAUGE(name, value) ((void)sizeof(name), (void)sizeof(value))
+#define SS_GAUGE(name, value) (SS_UNUSED_(name), SS_UNUSED_(value))
 #define SS_STEP() ((void)0)
-#define SS_PHASE(name) ((void)sizeof(name))
+#define SS_PHASE(name) SS_UNUSED_(name)
 
 #else
 

@@ -103,7 +103,8 @@ static int start_recorder(void) {
 static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "stepscope._native",
                                         .m_size = -1, .m_methods = methods};
 
-PyMODINIT_FUNC PyInit__native(void);
+/* Python 3.8 does not mark it visible itself. */
+__attribute__((visibility("default"))) PyMODINIT_FUNC PyInit__native(void);
 
 PyMODINIT_FUNC PyInit__native(void) {
     PyObject *module = PyModule_Create(&definition);

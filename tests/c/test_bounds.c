@@ -8,8 +8,8 @@
 #include "analyse/report.h"
 #include "support.h"
 
-#ifdef __SANITIZE_ADDRESS__ /* It makes each fork many times slower. */
-enum { WORKERS = 1000 };
+#ifdef SANITIZED /* Each fork is then many times slower. */
+enum { WORKERS = 300 };
 #else
 enum { WORKERS = 10000 };
 #endif

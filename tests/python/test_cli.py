@@ -121,7 +121,8 @@ def test_names_stay_text_in_every_format():
     assert {"'" + ODD_NAMES[0], *ODD_NAMES[1:]} <= {row["name"] for row in table}
     markdown = cli("top", "run", "--format", "markdown", "-n", "0").stdout
     assert r"\<b\>\|x\|??\[31m\*" in markdown
-    assert len({len(re.findall(r"(?<!\\)\|", line)) for line in markdown.splitlines()[2:-1]}) == 1
+    table = [line for line in markdown.splitlines() if line.startswith("|")]
+    assert len({len(re.findall(r"(?<!\\)\|", line)) for line in table}) == 1
 
 
 def test_csv_has_the_same_figures_as_json():
