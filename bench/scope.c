@@ -29,8 +29,8 @@ static void read_system_clock(void) {
 static void read_counter(void) {
 #if defined(__x86_64__)
     for (int i = 0; i < CALLS; i++) {
-        __asm__ volatile("rdtsc" ::: "rax", "rdx");
-        __asm__ volatile("rdtsc" ::: "rax", "rdx");
+        __builtin_ia32_rdtsc(); /* The compiler keeps these, and drops their results. */
+        __builtin_ia32_rdtsc();
     }
 #else
     read_system_clock();
@@ -61,7 +61,7 @@ static void *measure(void *medians) {
         for (int loop = 0; loop < LOOPS; loop++) {
             double before = cpu_ns();
             loops[loop]();
-            times[loop][round] = (cpu_ns() - before) / CALLS;
+            times[loop][round] = (cpu_ns() - before) / (double)CALLS;
         }
     }
     for (int loop = 0; loop < LOOPS; loop++) {

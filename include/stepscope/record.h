@@ -100,10 +100,10 @@ static inline void ss_scope_cleanup_(const ss_scope *scope) {
 
 /* Each times the rest of the enclosing block, however it is left: return, break, goto or a C++
  * exception. SS_SCOPE takes a string literal and looks it up once; SS_SCOPE_NAMED takes any
- * string and looks it up each time. */
-#define SS_SCOPE(literal) SS_CACHED_(__COUNTER__, "" literal)
-#define SS_SCOPE_NAMED(text) SS_GUARD_(__COUNTER__, ss_scope_begin(ss_name_of(text)))
-#define SS_FUNCTION() SS_CACHED_(__COUNTER__, __func__)
+ * string and looks it up each time. Put each on a line of its own. */
+#define SS_SCOPE(literal) SS_CACHED_(__LINE__, "" literal)
+#define SS_SCOPE_NAMED(text) SS_GUARD_(__LINE__, ss_scope_begin(ss_name_of(text)))
+#define SS_FUNCTION() SS_CACHED_(__LINE__, __func__)
 #define SS_GAUGE(name, value) ss_gauge(name, value)
 #define SS_STEP() ss_step()
 #define SS_PHASE(name) ss_phase(name)

@@ -29,7 +29,7 @@ def timed(func: F) -> F:
     it runs, and counts once, when it ends.
     """
     if isinstance(func, (staticmethod, classmethod)):
-        return type(func)(timed(func.__func__))  # type: ignore[return-value]
+        return type(func)(timed(func.__func__))
     if not callable(func):
         raise TypeError("@timed takes a function; to choose the name, use @timer(name)")
     name = getattr(func, "__qualname__", type(func).__qualname__)

@@ -10,7 +10,7 @@ typedef struct {
 static uint32_t group_for(const ss_selection *selection, grouping *by, uint64_t key,
                           const ss_frame *frame, uint32_t line) {
     uint32_t known = ss_map_get(&by->index, key, line);
-    if (known != SS_NONE)
+    if (known < by->groups.count)
         return known;
     ss_group *added = SS_PUSH(by->groups);
     if (!added || !ss_map_put(&by->index, key, line, by->groups.count - 1)) {
@@ -84,7 +84,7 @@ static size_t finish(const ss_selection *selection, grouping *by, int64_t unattr
 }
 
 static void add_self(grouping *by, uint32_t group, ss_amount self, int64_t *unattributed) {
-    if (group == SS_NONE)
+    if (group >= by->groups.count)
         *unattributed = ss_add(*unattributed, self.time);
     else
         ss_amount_add(&by->groups.at[group].self, self);

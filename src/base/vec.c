@@ -7,9 +7,10 @@ void *ss_vec_push(void *items, uint32_t *count, uint32_t *capacity, size_t item_
         if (*capacity > UINT32_MAX / 2)
             return NULL;
         uint32_t wanted = *capacity ? *capacity * 2 : 8;
-        at = realloc(at, wanted * item_size);
-        if (!at)
+        char *grown = realloc(at, wanted * item_size);
+        if (!grown)
             return NULL;
+        at = grown;
         memcpy(items, (void *)&at, sizeof at);
         *capacity = wanted;
     }

@@ -59,7 +59,6 @@ static int parse_option(cli_args *args, request *wanted) {
 }
 
 static int parse(cli_args *args, request *wanted) {
-    wanted->inputs = args->next; /* Gathered in place, behind the argument being read. */
     for (bool options = true; *args->next;) {
         char *arg = *args->next;
         if (options && cli_equal(arg, "--")) {
@@ -102,7 +101,8 @@ static int show(const char *analysis, const request *wanted) {
 }
 
 int cli_show(cli_args *args) {
-    request wanted = {.format = "text", .query = ss_query_new()};
+    /* Inputs are gathered in place, behind the argument being read. */
+    request wanted = {.format = "text", .query = ss_query_new(), .inputs = args->next};
     int code = wanted.query ? parse(args, &wanted) : cli_fail("out of memory");
     if (!code && wanted.wants_help)
         printf(usage, args->command);

@@ -67,7 +67,8 @@ static pid_t start_witness(int *line) {
 static bool reached_group(int line, int number) {
     unsigned char question = (unsigned char)number;
     bool seen = false;
-    return send(line, &question, 1, MSG_NOSIGNAL) == 1 && read(line, &seen, 1) == 1 && seen;
+    return line >= 0 && send(line, &question, 1, MSG_NOSIGNAL) == 1 && read(line, &seen, 1) == 1 &&
+           seen;
 }
 
 /* Gives the job's pid, and whether exec succeeded: a pipe that exec closes says so. */

@@ -46,8 +46,8 @@ extern PyTypeObject py_stack_type;
 
 /* None gives NULL. */
 int py_stack_argument(PyObject *object, py_stack **out);
-PyObject *py_timer_tree(PyObject *module, PyObject *stack);
-PyObject *py_reset_timers(PyObject *module, PyObject *stack);
+PyObject *py_timer_tree(PyObject *module, PyObject *argument);
+PyObject *py_reset_timers(PyObject *module, PyObject *argument);
 
 static inline ss_stack *py_stack_to_time_on(const py_stack *stack) {
     return stack && !stack->of_thread ? stack->stack : NULL;

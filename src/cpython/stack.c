@@ -63,9 +63,10 @@ static PyObject *node_of(const ss_view_row *row) {
 
 static PyObject *tree_of(const ss_view_row *rows, size_t count) {
     PyObject **nodes = (PyObject **)PyMem_Calloc(count, sizeof(PyObject *)); /* borrowed */
-    PyObject *root = nodes ? node_of(&rows[0]) : PyErr_NoMemory();
-    if (root)
-        nodes[0] = root;
+    if (!nodes)
+        return PyErr_NoMemory();
+    PyObject *root = node_of(&rows[0]);
+    nodes[0] = root;
     for (size_t i = 1; root && i < count; i++) {
         PyObject *node = node_of(&rows[i]);
         nodes[i] = node;
@@ -80,7 +81,9 @@ static PyObject *tree_of(const ss_view_row *rows, size_t count) {
 static PyObject *gauges(void) {
     size_t count;
     ss_gauge_row *rows = ss_view_gauges(&count);
-    PyObject *all = rows ? PyDict_New() : PyErr_NoMemory();
+    if (!rows)
+        return PyErr_NoMemory();
+    PyObject *all = PyDict_New();
     for (size_t i = 0; all && i < count; i++) {
         const ss_gauge_values *values = &rows[i].values;
         PyObject *name = py_name_text(rows[i].name);
@@ -133,7 +136,9 @@ static PyObject *stack_rows(PyObject *self, PyObject *unused) {
     (void)unused;
     size_t count;
     ss_view_row *rows = ss_view_timers(((py_stack *)self)->stack, false, &count);
-    PyObject *list = rows ? PyList_New((Py_ssize_t)count) : PyErr_NoMemory();
+    if (!rows)
+        return PyErr_NoMemory();
+    PyObject *list = PyList_New((Py_ssize_t)count);
     for (size_t i = 0; list && i < count; i++) {
         const ss_view_row *row = &rows[i];
         PyObject *item = Py_BuildValue(

@@ -68,7 +68,7 @@ static void *run(void *unused) {
             break;
         int64_t now = ss_monotonic();
         ss_marks_follow(session);
-        if (now >= due)
+        if (period && now >= due)
             sample(session, period);
         ss_ledger_beat(&session->ledger);
         if (now < next_beat)

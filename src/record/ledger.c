@@ -183,14 +183,13 @@ void ss_ledger_problem(ss_ledger *ledger, uint32_t problem) {
     SS_STORE(ledger->header->problems, ledger->header->problems | problem);
 }
 
-void ss_ledger_detach(ss_ledger *ledger) {
-    (void)mmap(ledger->header, SS_FILE_MOST, PROT_READ | PROT_WRITE,
-               MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0);
+bool ss_ledger_detach(ss_ledger *ledger) {
+    return mmap(ledger->header, ledger->reserved, PROT_READ | PROT_WRITE,
+                MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0) != MAP_FAILED;
 }
 
 bool ss_ledger_finish(ss_ledger *ledger) {
-    ss_ledger_detach(ledger);
-    int fd = reopen(ledger);
+    int fd = ss_ledger_detach(ledger) ? reopen(ledger) : -1;
     if (fd < 0)
         return false;
     char *file = mmap(NULL, ledger->used, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);

@@ -46,7 +46,7 @@ static inline void *ss_ledger_body(const ss_ledger *ledger, ss_ref ref) {
 void ss_ledger_beat(ss_ledger *ledger);
 void ss_ledger_problem(ss_ledger *ledger, uint32_t problem);
 /* Puts scratch memory in the file's place, so that threads still holding pointers do no harm. */
-void ss_ledger_detach(ss_ledger *ledger);
+bool ss_ledger_detach(ss_ledger *ledger);
 /* Detaches, then seals the file and marks it finished. */
 bool ss_ledger_finish(ss_ledger *ledger);
 void ss_ledger_free(ss_ledger *ledger);

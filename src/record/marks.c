@@ -82,7 +82,9 @@ void ss_marks_follow(ss_session *session) {
         session->leader_seen = 0;
         ss_stacks_nudge();
     }
-    uint64_t sequence = leader ? SS_ACQUIRE(leader->sequence) : 0;
+    if (!leader)
+        return;
+    uint64_t sequence = SS_ACQUIRE(leader->sequence);
     if (sequence == session->leader_seen)
         return;
     /* Never wait for the leader, which may have died in mid-write. If it has not, the sequence

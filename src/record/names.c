@@ -12,7 +12,7 @@ static struct {
 } names[CAPACITY];
 
 bool ss_name_valid(ss_name name) {
-    return name >= 1 && name <= texts.texts.count;
+    return name >= 1 && name <= CAPACITY && names[name - 1].text;
 }
 
 ss_name ss_name_intern(const char *text) {
@@ -42,7 +42,7 @@ ss_name ss_name_of(const char *text) {
 }
 
 const char *ss_name_text(ss_name name) {
-    return name >= 1 && name <= CAPACITY && names[name - 1].text ? names[name - 1].text : "";
+    return ss_name_valid(name) ? names[name - 1].text : "";
 }
 
 void ss_name_locate(ss_name name, const char *file, uint32_t line) {

@@ -35,6 +35,12 @@ struct ss_timer {
 
 typedef struct ss_session ss_session;
 
+/* See ss_task_focus. */
+typedef struct {
+    const void *context, *anchor;
+    ss_timer *timer;
+} ss_focus;
+
 struct ss_stack {
     ss_timer *current;
     /* When these differ there is news for the owner: see ss_stack_catch_up. */
@@ -56,10 +62,7 @@ struct ss_stack {
     ss_scope abandoned; /* ended by another thread */
     ss_stack *next;
     char label[SS_LABEL_SIZE];
-    struct {
-        const void *context, *anchor;
-        ss_timer *timer;
-    } focus[SS_FOCUS_SLOTS];
+    ss_focus focus[SS_FOCUS_SLOTS]; /* by the hash of the context */
 };
 
 struct ss_track {

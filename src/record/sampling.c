@@ -12,7 +12,7 @@ static size_t focus_slot(uintptr_t context) {
 }
 
 void ss_task_focus(ss_stack *stack, const void *context, ss_timer *timer, const void *anchor) {
-    __typeof__(stack->focus[0]) *slot = &stack->focus[focus_slot((uintptr_t)context)];
+    ss_focus *slot = &stack->focus[focus_slot((uintptr_t)context)];
     if (!timer && SS_LOAD(slot->context) != context)
         return;
     SS_STORE(slot->anchor, anchor);

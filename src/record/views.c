@@ -28,7 +28,7 @@ static void sum_free(sum *tree) {
 static uint32_t sum_add(sum *tree, ss_view_row row, const ss_histogram *durations) {
     uint64_t key = ss_pair(row.parent, row.name);
     uint32_t place = ss_map_get(&tree->places, key, row.parallel);
-    if (place == SS_NONE) {
+    if (place >= tree->entries.count) {
         place = tree->entries.count;
         entry *added = place < 4 * SS_PATHS_MOST ? SS_PUSH(tree->entries) : NULL;
         if (!added)

@@ -21,7 +21,7 @@ void ss_write_csv(const ss_report *report, FILE *out) {
     const ss_table *table = &report->tables[0];
     for (size_t i = 0; i < table->width; i++)
         fprintf(out, "%s%c", table->columns[i], i + 1 < table->width ? ',' : '\n');
-    for (size_t i = 0; i < table->values.count; i++) {
+    for (size_t i = 0; table->width && i < table->values.count; i++) {
         char number[SS_NUMBER_SIZE];
         ss_value value = table->values.at[i];
         if (value.type == SS_WORDS)

@@ -70,7 +70,7 @@ FILLER(bar) {
     if (!page->terminal || part < 0)
         return;
     char *at = cell->text;
-    int left = (int)(SS_MIN(part, 1) * BAR_WIDTH * 8 + 0.5);
+    int left = (int)(SS_MIN(part, 1) * (double)BAR_WIDTH * 8 + 0.5);
     for (; left > 0; left -= 8)
         at = stpcpy(at, page->unicode ? eighths[SS_MIN(left, 8)] : &"#"[left < 4]);
     cell->tone = SS_ACCENT;

@@ -131,10 +131,10 @@ static void short_lived_workers_fold_by_role(void) {
     }
     SS_PHASE(NULL);
     ss_record_stop();
-    CHECK(episodes(folder) == WORKERS);
+    CHECK(episodes(folder) == (double)WORKERS);
     result phase = analyse(folder, "top", "phase", "collect", NULL);
     result info = analyse(folder, "info", NULL);
-    CHECK(figure(&phase, "episode", "count") == WORKERS &&
+    CHECK(figure(&phase, "episode", "count") == (double)WORKERS &&
           figure(&info, "test_bounds", "count") == 1);
     CHECK(ss_report_get(info.report, "process_count").whole == WORKERS + 1);
     CHECK(ss_table_get(ss_report_find(info.report, "gauges"), 0, "count").whole == WORKERS);

@@ -134,8 +134,9 @@ static void threads_are_parallel_and_resets_lose_nothing(void) {
     run_threads(look_and_reset);
     SS_PHASE(NULL);
     result tree = stop(folder);
-    CHECK(figure(&tree, "w0/work/inner", "count") == TURNS);
-    CHECK(figure(&tree, "w3/work", "count") == TURNS && figure(&tree, "w3", "parallel") == 1);
+    CHECK(figure(&tree, "w0/work/inner", "count") == (double)TURNS);
+    CHECK(figure(&tree, "w3/work", "count") == (double)TURNS &&
+          figure(&tree, "w3", "parallel") == 1);
     CHECK(figure(&tree, "", "self") == figure(&tree, "", "total"));
     result top = analyse(folder, "top", "steps", "0:", NULL);
     CHECK(figure(&top, "inner", "count") == THREADS * TURNS);
@@ -234,7 +235,7 @@ static void what_passes_a_limit_folds(void) {
     CHECK(pthread_join(thread, NULL) == 0);
     result tree = stop(folder);
     result top = analyse(folder, "top", NULL);
-    CHECK(figure(&top, "level", "count") == SS_DEPTH_MOST);
+    CHECK(figure(&top, "level", "count") == (double)SS_DEPTH_MOST);
     CHECK(figure(&top, "(too deep)", "count") == 1);
     CHECK(figure(&top, "(other names)", "count") >= 500);
     CHECK(figure(&top, "(other paths)", "count") > 0);
