@@ -21,7 +21,7 @@ demo: .venv/installed
 	@echo
 	stepscope tree build/demo
 	@echo
-	stepscope lines build/demo -n 8
+	stepscope lines build/demo --sort running -n 5
 
 test: .venv/installed .venv/test-tools
 	$(call c_tests,default)
@@ -79,6 +79,7 @@ bench: .venv/installed .venv/test-tools
 	build/default/bench/bench_scope build/bench-run
 	python bench/timers.py
 	python bench/sampler.py
+	python bench/sampler_paired.py
 
 clean:
 	rm -rf .venv build

@@ -59,7 +59,9 @@ static int larger_first(int64_t a, int64_t b) {
 
 int ss_group_compare(const ss_group *a, const ss_group *b, ss_sort sort) {
     int order = sort == SS_SORT_COUNT ? larger_first(a->count, b->count) : 0;
-    if (!order && sort == SS_SORT_SELF)
+    if (sort == SS_SORT_RUNNING)
+        order = larger_first(a->self.running, b->self.running);
+    if (!order && (sort == SS_SORT_SELF || sort == SS_SORT_RUNNING))
         order = larger_first(a->self.time, b->self.time);
     if (!order)
         order = larger_first(a->total.time, b->total.time);

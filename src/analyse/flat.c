@@ -32,7 +32,7 @@ static void add_totals(const ss_selection *selection, grouping *by) {
     uint32_t count = selection->profile->nodes.count;
     walk_node *walk = ss_report_array(selection->report, count, sizeof *walk);
     uint32_t *open_in = ss_report_array(selection->report, by->groups.count, sizeof *open_in);
-    if (!walk || !open_in)
+    if (!walk || !open_in || !by->groups.at)
         return;
     /* Node 0 is a root, so among children and siblings 0 can mean none. Strands count from 1. */
     for (uint32_t i = 0; i < count; i++) {
@@ -77,6 +77,7 @@ static size_t finish(const ss_selection *selection, grouping *by, int64_t unattr
         qsort_r(by->groups.at, by->groups.count, sizeof(ss_group), compare, &sort);
     size_t limit = selection->query->limit;
     size_t shown = limit && limit < by->groups.count ? limit : by->groups.count;
+    ss_report_fact(selection->report, "sort", ss_words(ss_sort_names[sort]));
     ss_report_fact(selection->report, "unattributed", ss_time(unattributed));
     ss_report_fact(selection->report, "omitted", ss_whole((int64_t)(by->groups.count - shown)));
     ss_map_free(&by->index);

@@ -5,6 +5,7 @@
 enum { PATTERN_MOST = 1000, REPEAT_MOST = 1000 };
 
 const char *const ss_filter_names[SS_FILTERS] = {"focus", "exclude", "hide", "track"};
+const char *const ss_sort_names[SS_SORTS] = {"", "self", "total", "count", "running"};
 
 ss_query *ss_query_new(void) {
     return calloc(1, sizeof(ss_query));
@@ -81,18 +82,14 @@ static ss_status add_pattern(ss_query *query, ss_filter filter, const char *text
 }
 
 static ss_status set_sort(ss_query *query, const char *value, ss_error *err) {
-    static const struct {
-        const char *name;
-        ss_sort sort;
-    } sorts[] = {{"self", SS_SORT_SELF},     {"tottime", SS_SORT_SELF}, {"total", SS_SORT_TOTAL},
-                 {"cumtime", SS_SORT_TOTAL}, {"count", SS_SORT_COUNT},  {"ncalls", SS_SORT_COUNT}};
-    for (size_t i = 0; i < SS_COUNT(sorts); i++) {
-        if (ss_equal(value, sorts[i].name)) {
-            query->sort = sorts[i].sort;
+    static const char *const in_pstats[SS_SORTS] = {"", "tottime", "cumtime", "ncalls", "running"};
+    for (unsigned i = SS_SORT_SELF; i < SS_SORTS; i++) {
+        if (ss_equal(value, ss_sort_names[i]) || ss_equal(value, in_pstats[i])) {
+            query->sort = (ss_sort)i;
             return SS_OK;
         }
     }
-    return refuse(err, "sort", value, "use self, total or count");
+    return refuse(err, "sort", value, "use self, total, count or running");
 }
 
 static ss_status set_steps(ss_query *query, const char *value, ss_error *err) {

@@ -6,7 +6,14 @@
 
 #include "model/profile.h"
 
-typedef enum { SS_SORT_DEFAULT, SS_SORT_SELF, SS_SORT_TOTAL, SS_SORT_COUNT } ss_sort;
+typedef enum {
+    SS_SORT_DEFAULT,
+    SS_SORT_SELF,
+    SS_SORT_TOTAL,
+    SS_SORT_COUNT,
+    SS_SORT_RUNNING,
+    SS_SORTS
+} ss_sort;
 typedef enum { SS_FOCUS, SS_EXCLUDE, SS_HIDE, SS_TRACKS, SS_FILTERS } ss_filter;
 
 typedef struct ss_pattern {
@@ -27,6 +34,7 @@ struct ss_query {
 };
 
 extern const char *const ss_filter_names[SS_FILTERS];
+extern const char *const ss_sort_names[SS_SORTS];
 
 bool ss_pattern_matches(const ss_pattern *pattern, const char *text);
 

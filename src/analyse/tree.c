@@ -199,10 +199,15 @@ static int64_t choose(tree *out) {
     for (uint32_t i = 0; i < count; i++)
         out->order[i] = i;
     qsort_r(out->order, count, sizeof *out->order, heavier_first, branches);
-    size_t limit = out->selection->query->limit;
-    size_t shown = limit && limit < count ? limit : count;
-    for (size_t i = 0; i < shown; i++)
-        branches[out->order[i]].shown = true;
+    const ss_query *query = out->selection->query;
+    size_t shown = 0;
+    for (size_t i = 0; i < count && (shown < query->limit || !query->limit); i++) {
+        branch *each = &branches[out->order[i]];
+        bool tiny = !each->group.counted && !each->is_track &&
+                    each->group.total.time < out->selection->total / 100;
+        each->shown = i == 0 || (branches[each->parent].shown && !(tiny && query->compact));
+        shown += each->shown;
+    }
     return (int64_t)(count - shown);
 }
 

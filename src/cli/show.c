@@ -10,7 +10,8 @@ static const char usage[] =
     "gzipped or not, or - for standard input. Several inputs add up.\n"
     "\n"
     "  --format FORMAT  text (default), json, csv or markdown\n"
-    "  --sort KEY       self, total or count (or tottime, cumtime, ncalls)\n"
+    "  --sort KEY       self, total or count (or tottime, cumtime, ncalls); or\n"
+    "                   running: self time that was not spent waiting\n"
     "  -n N             how many rows; 0 is all, the default for json and csv\n"
     "  --focus RE       keep only time spent inside a name that matches\n"
     "  --exclude RE     drop names that match and all below; percentages rebase\n"
@@ -19,7 +20,7 @@ static const char usage[] =
     "  --phase NAME     keep only this phase\n"
     "  --steps A:B      keep only steps A to B-1, counted from 0\n"
     "  --timers         leave out samples: every figure is then measured\n"
-    "  --compact        tree: leave out library frames that only pass time on;\n"
+    "  --compact        tree: leave out tiny functions and library go-betweens;\n"
     "                   the default for text and markdown when -n is not given\n";
 
 typedef struct {

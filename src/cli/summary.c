@@ -46,22 +46,37 @@ static void put_summary(const char *folder, const ss_report *report) {
     fputc('\n', stderr);
 }
 
+/* With several threads, most of the time is the idle ones', so the busiest rows say more. */
+static ss_report *top_rows(const ss_profile *profile) {
+    ss_report *tree = NULL;
+    ss_report *top = NULL;
+    ss_query *query = ss_query_new();
+    if (query && ss_query_set(query, "timers", "", NULL) == SS_OK)
+        ss_analyse(profile, "tree", query, &tree, NULL);
+    ss_query_free(query);
+    query = tree ? ss_query_new() : NULL;
+    for (size_t row = 0; query && row < ss_report_rows(tree); row++)
+        if (ss_report_number(tree, row, "parallel") > 0)
+            ss_query_set(query, "sort", "running", NULL);
+    if (query && ss_query_set(query, "n", "5", NULL) == SS_OK)
+        ss_analyse(profile, "top", query, &top, NULL);
+    ss_query_free(query);
+    ss_report_free(tree);
+    return top;
+}
+
 void cli_summarise(const char *folder) {
     static char buffer[BUFSIZ];
     signal(SIGPIPE, SIG_IGN); /* Our exit status is the job's, whatever happens here. */
     signal(SIGXFSZ, SIG_IGN);
     setvbuf(stderr, buffer, _IOLBF, sizeof buffer);
     ss_profile *profile = NULL;
-    ss_report *report = NULL;
-    ss_query *query = ss_query_new();
-    if (query && ss_query_set(query, "n", "5", NULL) == SS_OK &&
-        ss_profile_open(folder, &profile, NULL) == SS_OK &&
-        ss_analyse(profile, "top", query, &report, NULL) == SS_OK)
+    ss_report *report = ss_profile_open(folder, &profile, NULL) == SS_OK ? top_rows(profile) : NULL;
+    if (report)
         put_summary(folder, report);
     else
         cli_fail("warning: nothing was recorded; the job has to be a Python that has stepscope "
                  "installed (and is not run with -S), or a program that uses record.h");
     ss_report_free(report);
     ss_profile_close(profile);
-    ss_query_free(query);
 }

@@ -55,6 +55,8 @@ void ss_name_locate(ss_name name, const char *file, uint32_t line) {
 }
 
 ss_ref ss_name_frame(ss_session *session, ss_name name) {
-    return ss_ledger_frame(&session->ledger, SS_FRAME_TIMER, ss_name_text(name),
+    if (!ss_name_valid(name))
+        return 0;
+    return ss_ledger_frame(&session->ledger, SS_FRAME_TIMER, names[name - 1].text,
                            names[name - 1].file, names[name - 1].line);
 }

@@ -87,10 +87,19 @@ FILLER(waiting) {
     cell->tone = waited > ran ? SS_PLAIN : SS_DIM;
 }
 
+/* The file's name, with its package's if that is what tells it apart. */
+static const char *short_file(const char *path) {
+    const char *name = ss_basename(path);
+    if (ss_starts_with(name, "__") && name > path)
+        for (name--; name > path && name[-1] != '/';)
+            name--;
+    return name;
+}
+
 FILLER(place) {
     const char *file = ss_table_get(table, row, "file").text;
     if (file)
-        snprintf(cell->text, sizeof cell->text, "%s:%s", ss_basename(file),
+        snprintf(cell->text, sizeof cell->text, "%s:%s", short_file(file),
                  show(ss_table_get(table, row, "line")).text);
     cell->tone = SS_DIM;
 }
@@ -112,10 +121,12 @@ FILLER(indented) {
     char level[SS_NUMBER_SIZE] = "";
     if (depth > INDENT_MOST)
         snprintf(level, sizeof level, "+%lld ", (long long)depth - INDENT_MOST);
+    const char *name = ss_table_get(table, row, key).text;
+    const char *file = ss_table_get(table, row, "file").text;
     named(page, table, row, key, cell);
     snprintf(cell->text, sizeof cell->text, "%s%s%s%s", level,
              ss_table_get(table, row, "parallel").whole ? "|| " : "",
-             ss_table_get(table, row, key).text, open ? " (open)" : "");
+             file && ss_equal(name, "<module>") ? short_file(file) : name, open ? " (open)" : "");
     cell->indent = (size_t)SS_MIN(depth, INDENT_MOST) * page->indent;
     cell->tone = open ? SS_ALERT : cell->tone;
 }
@@ -130,10 +141,11 @@ static void heading(const ss_page *page) {
         snprintf(threads, sizeof threads,
                  page->report->tables[0].shape == SS_SHAPE_TREE
                      ? "; %s threads, || runs in parallel"
-                     : "; rows add up %s parallel threads",
+                     : "; rows add up %s threads",
                  show_fact(page, "tracks").text);
-    ss_page_paragraph(page, SS_PLAIN, "%% is of %s wall time%s%s.", show_fact(page, "total").text,
-                      steps, threads);
+    const char *sort = ss_report_get(page->report, "sort").text;
+    ss_page_paragraph(page, SS_PLAIN, "%% is of %s wall time%s%s%s.", show_fact(page, "total").text,
+                      steps, threads, sort && ss_equal(sort, "running") ? ", busiest first" : "");
 }
 
 static void footing(const ss_page *page) {

@@ -142,6 +142,13 @@ def test_sorting(sort, alias):
     assert report("top", "--sort", alias, "-n", "3")["rows"] == found[:3]
 
 
+@needs_sampler
+def test_sorting_by_running_time_puts_waiting_last():
+    found = report("lines", "--sort", "running")["rows"]
+    assert found[0]["name"] == "spin" and found[-1]["running"] <= 0.005
+    assert [row["running"] for row in found] == sorted((r["running"] for r in found), reverse=True)
+
+
 def test_the_analyses_agree():
     tree, top = report("tree"), report("top")
     tracks = sum(node["total"] for node in walk(tree) if node["parallel"]) + tree["total"]
@@ -197,10 +204,15 @@ def test_a_shortened_tree_still_adds_up(limit):
 
 
 @needs_sampler
-def test_compact_leaves_out_only_library_frames():
-    assert names(at(report("tree", "--compact"), "worker", "env")) == []
-    compact = {node["name"] for node in walk(report("tree", "--compact"))}
-    assert {"helper", "spin"} <= compact
+def test_compact_leaves_out_library_go_betweens():
+    job = """
+        import threading, time
+        def nap(): time.sleep(0.5)
+        threading.Thread(target=nap, name="napper").start()
+    """
+    cli("run", "-o", "naps", write("naps.py", job))
+    assert "nap" not in names(at(report("tree", folder="naps"), "napper"))
+    assert at(report("tree", "--compact", folder="naps"), "napper", "nap")["total"] > 0.4
 
 
 def test_inputs_add_up_and_can_be_zipped_or_piped():
@@ -227,7 +239,7 @@ def test_a_folder_of_runs_gives_its_latest():
         (["plot", "run"], "unknown command 'plot'"),
         (["top", "run", "--colour"], "unknown option '--colour'"),
         (["top", "run", "--sort"], "--sort needs a value"),
-        (["top", "run", "--sort", "name"], "--sort 'name': use self, total or count"),
+        (["top", "run", "--sort", "name"], "--sort 'name': use self, total"),
         (["top", "run", "--format", "xml"], "--format 'xml'"),
         (["top", "run", "-n", "-1"], "-n '-1'"),
         (["top", "run", "--focus", "("], "--focus '(': not a regular expression"),
