@@ -41,6 +41,8 @@ def timed(func: F) -> F:
 
 def decorate_for_scope(func: F, name: str, stack: _native.Stack | None, _timer: int) -> F:
     """What `@timer(name)` does."""
+    if isinstance(func, (staticmethod, classmethod)):
+        return type(func)(_decorate(func.__func__, name, stack))
     return _decorate(func, name, stack)
 
 
@@ -100,6 +102,8 @@ def _generator_wrapper(func: Function, name: str, stack: _native.Stack | None) -
                     item = [advance(message)]
                 except StopIteration as end:
                     return end.value
+                finally:
+                    message = None  # An exception here would be in a cycle with its traceback.
                 scope._pause()
                 try:
                     advance, message = inner.send, (yield item.pop())
@@ -125,6 +129,8 @@ def _async_generator_wrapper(func: Function, name: str, stack: _native.Stack | N
                     item = [await advance]
                 except StopAsyncIteration:
                     return
+                finally:
+                    del advance
                 scope._pause()
                 try:
                     advance = inner.asend((yield item.pop()))

@@ -34,6 +34,8 @@ uint32_t ss_os_thread_id(void);
 bool ss_os_thread_exists(uint32_t thread);
 int64_t ss_os_thread_cpu_time(uint32_t thread); /* -1 if unknown */
 bool ss_os_thread_runnable(uint32_t thread);
+/* The lowest address of the calling thread's stack; 0 if unknown. */
+uintptr_t ss_os_stack_end(void);
 /* Names the calling thread and asks that it be woken on time, even when every core is busy. */
 void ss_os_make_punctual(const char *name);
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -100,6 +101,17 @@ bool ss_os_thread_runnable(uint32_t thread) {
     snprintf(path, sizeof path, "/proc/self/task/%u/stat", thread);
     const char *fields = read_stat(path, buffer, sizeof buffer);
     return fields && *fields == 'R';
+}
+
+uintptr_t ss_os_stack_end(void) {
+    pthread_attr_t attributes;
+    void *end = NULL;
+    size_t size;
+    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        pthread_attr_getstack(&attributes, &end, &size);
+        pthread_attr_destroy(&attributes);
+    }
+    return (uintptr_t)end;
 }
 
 void ss_os_make_punctual(const char *name) {

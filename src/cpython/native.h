@@ -70,6 +70,9 @@ int py_task_enter(py_entry *entry, ss_stack *stack, ss_name name, const void *ta
                   int64_t elapsed);
 /* Returns the scope's duration. Leaves any exception as it is. */
 int64_t py_task_leave(py_entry *entry, bool finished);
+/* Stops the task's timers that are open inside this one, and gives a list to resume them by. */
+PyObject *py_task_pause_inner(const py_entry *entry);
+int py_task_resume_inner(PyObject *paused, const void *task);
 int py_tasks_init(void);
 
 /* Fails only with an exception that arrived meanwhile, such as KeyboardInterrupt. */

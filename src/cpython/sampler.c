@@ -1,5 +1,5 @@
 /* Samples every Python thread from the recorder's thread. It never takes the GIL, so it sees a
- * thread whether that holds the GIL or not, and the job never waits for it. */
+ * thread whether that holds the GIL or not. */
 #include "cpython/native.h"
 
 #include <frameobject.h>

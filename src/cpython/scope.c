@@ -18,6 +18,7 @@ typedef struct {
         size_t count;
         ss_paused scopes[];
     } *pause;
+    PyObject *paused_in_task; /* see py_task_pause_inner */
 } scope;
 
 #ifndef Py_GIL_DISABLED
@@ -46,6 +47,7 @@ static void scope_dealloc(PyObject *object) {
     }
     if (self->pause)
         PyMem_Free(self->pause);
+    Py_XDECREF(self->paused_in_task);
     Py_XDECREF(self->stack);
 #ifndef Py_GIL_DISABLED
     if (spare_count < SPARES_MOST) {
@@ -95,6 +97,7 @@ PyObject *py_timer(PyObject *module, PyObject *const *args, Py_ssize_t count, Py
     self->in_use = false;
     self->latest = (use){0};
     self->pause = NULL;
+    self->paused_in_task = NULL;
     return (PyObject *)self;
 }
 
@@ -171,10 +174,15 @@ static int pause_scope(scope *self) {
     ss_paused scopes[SS_DEPTH_MOST + 1] = {{.name = self->name}};
     size_t count = 1;
     py_entry *entry = &self->latest.entry;
-    if (entry->link)
+    Py_CLEAR(self->paused_in_task);
+    if (entry->link) {
+        self->paused_in_task = py_task_pause_inner(entry);
+        if (!self->paused_in_task)
+            return -1;
         scopes[0].elapsed = py_task_leave(entry, false);
-    else
+    } else {
         count = ss_stack_pause(py_stack_to_time_on(self->stack), entry->scope, scopes);
+    }
     self->in_use = false;
     count = SS_MAX(count, (size_t)1);
     PyMem_Free(self->pause);
@@ -213,7 +221,7 @@ static int resume_scope(scope *self) {
         *entry = (py_entry){.scope = ss_stack_resume(stack, scopes, self->pause->count)};
     }
     self->in_use = true;
-    return 0;
+    return task && self->paused_in_task ? py_task_resume_inner(self->paused_in_task, task) : 0;
 }
 
 static PyObject *scope_resume(PyObject *object, PyObject *unused) {

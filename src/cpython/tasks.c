@@ -7,10 +7,17 @@ struct py_link {
     PyObject_HEAD
     py_link *outer;  /* owned */
     ss_stack *stack; /* held */
+    ss_stack *on;    /* the same, or NULL if it is whichever thread's */
     ss_task_scope scope;
     const void *task, *anchor;
+    ss_name name;
+    int64_t elapsed; /* when it closed */
+    /* A scope that a generator takes along gets a new link at each resumption. The first link,
+     * which its `with` holds, owns the latest. */
+    py_link *first, *latest;
     unsigned length;
     bool closed;
+    bool left; /* its `with` has ended, so it is not to be resumed */
 };
 
 static PyObject *innermost; /* the ContextVar */
@@ -18,6 +25,7 @@ static PyObject *innermost; /* the ContextVar */
 static void link_dealloc(PyObject *object) {
     py_link *link = (py_link *)object;
     Py_XDECREF(link->outer);
+    Py_XDECREF(link->latest);
     ss_stack_release(link->stack);
     PyObject_Free(link);
 }
@@ -103,9 +111,13 @@ int py_task_enter(py_entry *entry, ss_stack *stack, ss_name name, const void *ta
     const py_link *parent = first_on(outer, held);
     PyThreadState *thread = PyThreadState_Get();
     link->stack = held;
+    link->on = stack;
     link->task = task;
     link->anchor = py_frame_address(thread, 0);
-    link->closed = false;
+    link->name = name;
+    link->first = link;
+    link->latest = NULL;
+    link->closed = link->left = false;
     link->scope = (ss_task_scope){0};
     if (!parent || parent->scope.timer)
         link->scope = ss_task_enter(held, parent ? parent->scope.timer : NULL, name,
@@ -142,17 +154,58 @@ static void shorten_chain(const py_link *closed) {
     Py_XDECREF(head);
 }
 
-int64_t py_task_leave(py_entry *entry, bool finished) {
-    py_link *link = entry->link;
-    entry->link = NULL;
-    int64_t duration = ss_task_leave(link->stack, &link->scope, finished);
+static void close_link(py_link *link, bool finished) {
+    if (!link->closed)
+        link->elapsed = ss_task_leave(link->stack, &link->scope, finished);
     link->closed = true;
+}
+
+int64_t py_task_leave(py_entry *entry, bool finished) {
+    py_link *first = entry->link;
+    py_link *link = first->latest ? first->latest : first;
+    entry->link = NULL;
+    first->left = true;
+    close_link(link, finished);
+    int64_t duration = link->elapsed;
     PyObject *type;
     PyObject *value;
     PyObject *traceback;
     PyErr_Fetch(&type, &value, &traceback);
     shorten_chain(link);
-    Py_DECREF(link);
+    Py_DECREF(first);
     PyErr_Restore(type, value, traceback);
     return duration;
+}
+
+PyObject *py_task_pause_inner(const py_entry *entry) {
+    PyObject *paused = PyList_New(0);
+    py_link *head = chain();
+    py_link *link = head;
+    while (link && link != entry->link)
+        link = link->outer;
+    for (link = link ? head : entry->link; paused && link != entry->link; link = link->outer) {
+        if (!is_open_in(link, entry->link->task))
+            continue;
+        close_link(link, false);
+        if (PyList_Append(paused, (PyObject *)link->first) < 0)
+            Py_CLEAR(paused);
+    }
+    Py_XDECREF(head);
+    return paused;
+}
+
+int py_task_resume_inner(PyObject *paused, const void *task) {
+    for (Py_ssize_t i = PyList_GET_SIZE(paused); i-- > 0;) {
+        py_link *first = (py_link *)PyList_GET_ITEM(paused, i);
+        const py_link *last = first->latest ? first->latest : first;
+        py_entry entry = {0};
+        if (!first->left && py_task_enter(&entry, first->on, first->name, task, last->elapsed) < 0)
+            return -1;
+        if (entry.link) {
+            entry.link->first = first;
+            entry.link->anchor = first->anchor;
+            Py_XSETREF(first->latest, entry.link);
+        }
+    }
+    return 0;
 }

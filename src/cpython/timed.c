@@ -18,10 +18,25 @@ typedef struct {
     ss_name name;
 } timed;
 
+/* Recursion through us uses the C stack. Python 3.11 is the one release in which plain recursion
+ * does not and that has no guard of its own, so there a raised limit would end in a crash. */
+static bool stack_is_low(void) {
+#if PY_MINOR_VERSION == 11
+    static _Thread_local uintptr_t end = UINTPTR_MAX;
+    if (SS_UNLIKELY(end == UINTPTR_MAX))
+        end = ss_os_stack_end();
+    return (uintptr_t)__builtin_frame_address(0) - end < 16 << 10;
+#else
+    return false;
+#endif
+}
+
 static PyObject *timed_call(PyObject *object, PyObject *const *args, size_t count,
                             PyObject *keywords) {
     timed *self = (timed *)object;
     py_entry entry;
+    if (SS_UNLIKELY(stack_is_low()))
+        return PyErr_Format(PyExc_RecursionError, "too many nested calls of @timed functions");
     if (py_enter(&entry, NULL, self->name) < 0)
         return NULL;
     PyObject *result = PyObject_Vectorcall(self->function, args, count, keywords);

@@ -57,19 +57,27 @@ static void *run(void *unused) {
     int64_t period = session->rate ? SS_SECOND / session->rate : 0;
     uint64_t random = (uint64_t)ss_now();
     int64_t next_beat = 0;
+    int64_t rested = 0;
     for (unsigned beats = 0;;) {
         int64_t due = INT64_MAX;
         if (period)
             due = session->slot_start +
                   (int64_t)(ss_hash_word(ss_hash_word(random, (uint64_t)session->slot_start), 1) %
                             (uint64_t)period);
+        due = SS_MAX(due, rested);
         /* Frequent samples carry the heartbeat, which saves waking for it. */
         if (!sleep_until(period && period <= HEARTBEAT / 2 ? due : SS_MIN(due, next_beat)))
             break;
         int64_t now = ss_monotonic();
         ss_marks_follow(session);
-        if (period && now >= due)
+        if (period && now >= due) {
+            /* However many threads there are, the lock is free for four fifths of the time. By CPU
+             * time, or a sampler that had been kept waiting would make itself later still. */
+            int64_t spent = -ss_clock_read(CLOCK_THREAD_CPUTIME_ID);
             sample(session, period);
+            spent += ss_clock_read(CLOCK_THREAD_CPUTIME_ID);
+            rested = ss_monotonic() + 4 * spent;
+        }
         ss_ledger_beat(&session->ledger);
         if (now < next_beat)
             continue;

@@ -112,7 +112,7 @@ ss_ref ss_ledger_append(ss_ledger *ledger, unsigned type, const void *body, size
                         size_t fixed, size_t size) {
     size = (size + 7) & ~(size_t)7;
     size_t end = ledger->used + sizeof(ss_section) + size;
-    if (!make_room(ledger, end))
+    if (ledger->finds_only || !make_room(ledger, end))
         return 0;
     ss_ref ref = (ss_ref)ledger->used;
     ss_section *section = (ss_section *)ss_ledger_body(ledger, ref) - 1;

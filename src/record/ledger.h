@@ -12,7 +12,8 @@ typedef struct {
     size_t used, reserved;
     char path[PATH_MAX];
     uint64_t inode;
-    int failure; /* why the file stopped growing, as an errno; 0 while it can */
+    int failure;     /* why the file stopped growing, as an errno; 0 while it can */
+    bool finds_only; /* While set, nothing is added: only what is there can be had. */
     ss_strtab texts;
     SS_VEC(ss_ref) text_refs;
     ss_map frames, nodes;

@@ -12,8 +12,9 @@ struct ss_recorder ss_recorder = {.lock = PTHREAD_MUTEX_INITIALIZER};
 /* A run that this process is in. ss_record_start puts a new one in front. */
 typedef struct run {
     struct run *outer;
-    bool started_here; /* by ss_record_start, and so ended by ss_record_stop */
-    bool inherited;    /* from a forking parent */
+    ss_session *session; /* NULL until it is opened. It stays open while the run is set aside. */
+    bool started_here;   /* by ss_record_start, and so ended by ss_record_stop */
+    bool inherited;      /* from a forking parent */
     uint32_t rate;
     char folder[PATH_MAX];
 } run;
@@ -68,22 +69,28 @@ static void tell_children(void) {
         setenv("STEPSCOPE_DIR", current->folder, 1);
 }
 
-/* With a NULL `err`, a failure is warned of instead. */
-static bool open_session(ss_error *err) {
+/* Makes the current run's session the one that is recorded to, opening it if need be. With a NULL
+ * `err`, a failure is warned of instead. */
+static bool activate(ss_error *err) {
     uint32_t rate = ss_recorder.sampler ? current->rate : 0;
-    ss_session *session = ss_session_open(current->folder, rate, current->inherited, err);
+    bool is_new = !current->session;
+    if (is_new)
+        current->session = ss_session_open(current->folder, rate, current->inherited, err);
+    ss_session *session = current->session;
     if (!session)
         return false;
     if (current->rate && why_no_sampler && !session->has_parent)
         ss_warn(why_no_sampler);
     ss_lock();
     ss_recorder.session = session;
-    if (rate)
+    session->active_since = is_new ? session->ledger.header->start.clock : ss_now();
+    session->slot_start = ss_monotonic();
+    if (session->rate)
         ss_recorder.sampler->forget();
     if (ss_recorder.label[0])
         ss_session_process(session)->label = ss_ledger_text(&session->ledger, ss_recorder.label);
-    ss_marks_start(session);
-    ss_track_for(session, (uint32_t)getpid(), "", session->ledger.header->start.clock);
+    ss_marks_take_phase(session);
+    ss_track_for(session, (uint32_t)getpid(), "", session->active_since);
     ss_stacks_nudge();
     ss_unlock();
     if (!ss_keeper_start())
@@ -91,27 +98,44 @@ static bool open_session(ss_error *err) {
     return true;
 }
 
-static void close_session(void) {
+static void set_aside(void) {
     ss_keeper_stop();
     ss_lock();
     ss_session *session = ss_recorder.session;
-    bool summarises = false;
     if (session) {
         ss_sources_fetch(session);
         ss_marks_follow(session);
         ss_session_report(session);
-        summarises = !session->has_parent && ss_session_process(session)->rank <= 0;
+        session->active_until = ss_now();
+        ss_recorder.session = NULL;
+        ss_stacks_nudge();
+    }
+    ss_unlock();
+}
+
+static void end_run(void) {
+    ss_session *session = current->session;
+    set_aside();
+    ss_lock();
+    bool summarises = session && !session->has_parent && ss_session_process(session)->rank <= 0;
+    if (session) {
         ss_ledger_beat(&session->ledger);
         ss_ledger_finish(&session->ledger);
-        ss_recorder.session = NULL;
         ss_session_release(session);
-        ss_stacks_nudge();
     }
     ss_unlock();
     ss_error err;
     if (summarises && ss_recorder.upkeep.summarise &&
         ss_recorder.upkeep.summarise(current->folder, &err) != SS_OK)
         ss_warn(err.message);
+    pop_run();
+}
+
+/* So that the caller's open timers move between recordings at this very point. */
+static void unlock_and_catch_up(void) {
+    pthread_mutex_unlock(&control);
+    if (ss_thread_stack)
+        ss_stack_catch_up(ss_thread_stack);
 }
 
 static void look_at_environment(void) {
@@ -124,7 +148,7 @@ static void look_at_environment(void) {
 
 static void settle(void) {
     look_at_environment();
-    if (!settled && current && !open_session(NULL) && !current->inherited) {
+    if (!settled && current && !activate(NULL) && !current->inherited) {
         pop_run(); /* Each child would fail, and warn, in the same way. */
         tell_children();
     }
@@ -156,10 +180,10 @@ ss_status ss_record_start(const char *folder, ss_error *err) {
     look_at_environment();
     ss_status status = ss_record_prepare(folder, path, sizeof path, err);
     if (status == SS_OK) {
-        close_session();
+        set_aside();
         if (!push_run(path, true)) {
             status = ss_fail_memory(err);
-        } else if (!open_session(err ? err : &own)) {
+        } else if (!activate(err ? err : &own)) {
             pop_run();
             status = SS_ERR_IO;
         }
@@ -167,20 +191,19 @@ ss_status ss_record_start(const char *folder, ss_error *err) {
         tell_children();
     }
     settle();
-    pthread_mutex_unlock(&control);
+    unlock_and_catch_up();
     return status;
 }
 
 void ss_record_stop(void) {
     pthread_mutex_lock(&control);
     if (current && current->started_here) {
-        close_session();
-        pop_run();
+        end_run();
         tell_children();
         SS_RELEASE(settled, false);
         settle();
     }
-    pthread_mutex_unlock(&control);
+    unlock_and_catch_up();
 }
 
 const char *ss_record_folder(void) {
@@ -205,9 +228,8 @@ void ss_record_exit(void) {
         return;
     if (lock_soon(&ss_recorder.lock)) {
         ss_unlock();
-        close_session();
         while (current)
-            pop_run();
+            end_run();
         looked_at_environment = true;
         SS_RELEASE(settled, true);
     }
@@ -248,16 +270,18 @@ static void after_fork(void) {
  * its own when it first has something to record. */
 static void after_fork_in_child(void) {
     ss_keeper_forget();
-    if (ss_recorder.session)
-        ss_ledger_detach(&ss_recorder.session->ledger);
-    ss_session_release(ss_recorder.session);
+    for (run *each = current; each; each = each->outer) {
+        if (each->session)
+            ss_ledger_detach(&each->session->ledger);
+        ss_session_release(each->session);
+        each->session = NULL;
+        each->inherited = true;
+    }
     ss_recorder.session = NULL;
     ss_recorder.label[0] = 0;
     ss_recorder.phase = 0; /* It follows its parent's. */
     ss_stacks_after_fork();
     ss_views_forget();
-    for (run *each = current; each; each = each->outer)
-        each->inherited = true;
     settled = false;
     after_fork();
 }

@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "record/recorder.h"
 
+#define UNREAD (UINT64_MAX - 1) /* a sequence that no board reaches */
+
 static void file_cell(ss_session *session, ss_ref node, int64_t a, int64_t b) {
     const ss_header *header = session->ledger.header;
     if (a || b)
@@ -43,7 +45,7 @@ static void post(ss_session *session, const char *phase, int64_t monotonic) {
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     SS_RELEASE(board->step, session->ledger.header->step);
     board->monotonic = monotonic;
-    board->leads = session->own_steps || session->own_phases;
+    board->leads |= session->own_steps || session->own_phases;
     memcpy(board->slowest, session->history.slowest, sizeof board->slowest);
     if (phase)
         ss_copy_text(board->phase, sizeof board->phase, phase);
@@ -79,7 +81,7 @@ void ss_marks_follow(ss_session *session) {
     const ss_board *leader = choose_leader(session);
     if (leader != session->leader) {
         session->leader = leader;
-        session->leader_seen = 0;
+        session->leader_seen = UNREAD;
         ss_stacks_nudge();
     }
     if (!leader)
@@ -102,11 +104,11 @@ void ss_marks_follow(ss_session *session) {
             session->own_phases ? NULL : news.phase, ss_now(), SS_MAX(ago, 0));
 }
 
-/* Called before the session has any track, so there is nothing to file yet. */
-void ss_marks_start(ss_session *session) {
+/* With no phase of its own, a process takes its leader's again. */
+void ss_marks_take_phase(ss_session *session) {
     session->own_phases = ss_recorder.phase != 0;
-    if (session->own_phases)
-        move_to(session, 0, ss_name_text(ss_recorder.phase), ss_now(), 0);
+    move_to(session, session->ledger.header->step, ss_name_text(ss_recorder.phase), ss_now(), 0);
+    session->leader_seen = UNREAD;
     ss_marks_follow(session);
 }
 
@@ -147,8 +149,7 @@ ss_name ss_phase_swap(ss_name phase) {
     ss_recorder.phase = phase;
     if (session) {
         ss_marks_follow(session);
-        session->own_phases = true;
-        move_to(session, session->ledger.header->step, ss_name_text(phase), ss_now(), 0);
+        ss_marks_take_phase(session);
     }
     ss_unlock();
     return previous;

@@ -10,7 +10,9 @@
 enum {
     SS_DEPTH_MOST = 128,  /* of nested timers */
     SS_NAMES_MOST = 4096, /* of timers, gauges and phases, in one process */
-    SS_PATHS_MOST = 4096, /* timer nodes in one stack */
+    SS_SAMPLE_PATHS_MOST = 65536,
+    SS_LINES_MOST = 16384, /* of source */
+    SS_PATHS_MOST = 4096,  /* timer nodes in one stack */
 };
 
 /* Names that stand in for what is past a limit. */

@@ -52,6 +52,7 @@ struct ss_stack {
     ss_map children;
     SS_VEC(ss_timer *) timers; /* parents first; the root is the first */
     ss_session *session;       /* held; it may have ended */
+    int64_t joined;            /* its `active_since` then */
     ss_track *track;
     uint32_t thread; /* 0 if made by ss_stack_new */
     uint32_t holders;
@@ -90,6 +91,7 @@ struct ss_session {
     ss_ref process;
     uint32_t holders;
     bool has_parent, reported;
+    int64_t active_since, active_until; /* the latest times that it was taken up and set aside */
 
     ss_header *ancestors[SS_ANCESTORS_MOST]; /* nearest first */
     unsigned ancestor_count;
@@ -234,7 +236,7 @@ void ss_track_end(ss_session *session, ss_track *track, int64_t now);
 void ss_tracks_end_vanished(ss_session *session);
 
 /* marks.c */
-void ss_marks_start(ss_session *session);
+void ss_marks_take_phase(ss_session *session);
 void ss_marks_follow(ss_session *session);
 
 /* gauges.c */

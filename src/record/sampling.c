@@ -3,7 +3,7 @@
 #include "record/recorder.h"
 
 enum {
-    SAMPLE_NODES_MOST = 65536,
+    FRAMES_MOST = 32768,
     FRAMES_KEPT = 128, /* at each end of a deeper stack */
 };
 
@@ -48,7 +48,11 @@ static place find_place(const ss_stack *stack, const ss_sampled_stack *sample) {
 }
 
 ss_ref ss_sampling_frame(const char *name, const char *file, uint32_t line) {
-    return ss_ledger_frame(&ss_recorder.session->ledger, SS_FRAME_FUNCTION, name, file, line);
+    ss_ledger *ledger = &ss_recorder.session->ledger;
+    ledger->finds_only = ledger->frames.count >= FRAMES_MOST;
+    ss_ref frame = ss_ledger_frame(ledger, SS_FRAME_FUNCTION, name, file, line);
+    ledger->finds_only = false;
+    return frame ? frame : ss_ledger_frame(ledger, SS_FRAME_MARKER, "(other functions)", NULL, 0);
 }
 
 static size_t index_of(const void *anchor, const ss_sampled_frame *frames, size_t count) {
@@ -89,7 +93,7 @@ ss_ref ss_sampling_node(const ss_track *track, const ss_sampled_stack *sample) {
         node = ss_ledger_find_node(&session->ledger, key);
         if (node)
             continue;
-        if (session->sample_nodes == SAMPLE_NODES_MOST)
+        if (session->sample_nodes == SS_SAMPLE_PATHS_MOST)
             return marker(session, key.parent, "(other stacks)", 0);
         session->sample_nodes++;
         node = ss_ledger_node(&session->ledger, SS_SAMPLE, key);

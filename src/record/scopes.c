@@ -193,6 +193,11 @@ static void change_tasks(ss_timer *timer, int64_t now, uint32_t tasks) {
 ss_task_scope ss_task_enter(ss_stack *stack, ss_timer *parent, ss_name name, bool parallel,
                             int64_t elapsed) {
     stack = ready(stack);
+    /* A task that starts its like, as one that schedules its successor does, joins it: or each
+     * generation would be a level deeper. */
+    for (ss_timer *above = parallel ? parent : NULL; above; above = above->parent)
+        if (above->parallel && above->name == name)
+            parent = above->parent;
     ss_timer *timer =
         stack ? ss_stack_child(stack, parent ? parent : stack->current, name, parallel) : NULL;
     if (!timer)

@@ -114,10 +114,8 @@ ss_session *ss_session_open(const char *folder, uint32_t rate, bool forked, ss_e
     }
     if (session)
         session->holders = 1;
-    if (status == SS_OK) {
-        session->slot_start = ss_monotonic();
+    if (status == SS_OK)
         return session;
-    }
     if (!err)
         warn_of_failure(session, problem, "the job goes on without this recording");
     ss_session_release(session);

@@ -10,11 +10,11 @@
 #include "base/text.h"
 #include "record/recorder.h"
 
-enum { LINES_MOST = 16384, LINE_SIZE = 200, FILE_MOST = 8 << 20 };
+enum { LINE_SIZE = 200, FILE_MOST = 8 << 20 };
 
 void ss_sources_want(ss_session *session, ss_ref frame, uint32_t line) {
     ss_ref file = ((const ss_frame_body *)ss_ledger_body(&session->ledger, frame))->file;
-    if (!session->keeps_source || !file || !line || session->lines_seen.count >= LINES_MOST ||
+    if (!session->keeps_source || !file || !line || session->lines_seen.count >= SS_LINES_MOST ||
         ss_map_get(&session->lines_seen, file, line) != SS_NONE)
         return;
     ss_line *wanted =

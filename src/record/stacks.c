@@ -67,8 +67,7 @@ static void attach(ss_stack *stack, ss_timer *timer) {
     if (account)
         account->ref = timer->ref;
     if (timer->view.tally.clock & 1) /* It opened before the recording began. */
-        ss_tally_open(&section->tally,
-                      SS_MAX(timer->view.tally.since, session->ledger.header->start.clock));
+        ss_tally_open(&section->tally, SS_MAX(timer->view.tally.since, session->active_since));
 }
 
 static ss_timer *known_child(const ss_stack *stack, const ss_timer *parent, ss_name name,
@@ -106,6 +105,10 @@ ss_timer *ss_stack_child(ss_stack *stack, ss_timer *parent, ss_name name, bool p
 static void leave_session(ss_stack *stack) {
     SS_EACH (slot, stack->timers) {
         ss_timer *timer = *slot;
+        ss_timer_body *section = timer->first == &timer->view ? timer->second : timer->first;
+        if (section && section->tally.clock & 1) /* It matters if the session is only set aside. */
+            ss_tally_close(&section->tally,
+                           SS_MAX(section->tally.since, stack->session->active_until));
         if (timer->first != &timer->view) { /* The view has not been kept up. */
             timer->view.tally = (ss_tally){0};
             if (ss_stack_find(stack, timer->scope) == timer)
@@ -128,7 +131,8 @@ static void leave_session(ss_stack *stack) {
 static void enter_session(ss_stack *stack, ss_session *session) {
     session->holders++;
     stack->session = session;
-    int64_t start = SS_MAX(stack->timers.at[0]->start, session->ledger.header->start.clock);
+    stack->joined = session->active_since;
+    int64_t start = SS_MAX(stack->timers.at[0]->start, session->active_since);
     stack->track = ss_track_for(session, stack->thread, stack->label, start);
     if (stack->track)
         stack->track->stack = stack;
@@ -141,7 +145,8 @@ static void enter_session(ss_stack *stack, ss_session *session) {
 void ss_stack_catch_up(ss_stack *stack) {
     int saved_errno = errno;
     ss_session *session = ss_lock_session();
-    if (stack->session != session && !stack->ended) {
+    bool moved = stack->session != session || (session && stack->joined != session->active_since);
+    if (moved && !stack->ended) {
         leave_session(stack);
         if (session)
             enter_session(stack, session);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "record/history.h"
+#include "record/private.h"
 
 enum { ROLES_MOST = 64, TRACKS_MOST = 256, ROLE_SIZE = 128 };
 
@@ -12,6 +13,8 @@ typedef struct {
     ss_ref *processes; /* by process */
     ss_ref *nodes;     /* by node */
     ss_map tracks;
+    bool *overflowed; /* by node: it was past a limit, or is below one that was */
+    size_t timers, samples;
 } writing;
 
 static void find_roles(writing *out) {
@@ -85,28 +88,54 @@ static void add_tally(ss_tally *tally, const ss_node *node) {
     tally->clock = ss_add(tally->clock, ss_add(node->measured, node->measured)) & ~INT64_C(1);
 }
 
-static ss_ref write_node(writing *out, const ss_node *node) {
-    static const unsigned kinds[] = {[SS_KIND_TIMER] = SS_FRAME_TIMER,
-                                     [SS_KIND_FUNCTION] = SS_FRAME_FUNCTION,
-                                     [SS_KIND_MARKER] = SS_FRAME_MARKER};
+/* Without `may_add`, gives the node only if it is there already. */
+static ss_ref node_ref(writing *out, const ss_node *node, const ss_frame *frame, bool may_add) {
+    bool is_timer = node->kind == SS_NODE_TIMER;
+    /* A timer and a sample must never share a frame, which damage could bring about: the frame is
+     * what keeps their sections, of different sizes, apart. */
+    unsigned kind = frame->kind == SS_KIND_FUNCTION ? SS_FRAME_FUNCTION : SS_FRAME_MARKER;
+    size_t before = out->ledger->nodes.count;
+    out->ledger->finds_only = !may_add;
+    ss_node_key key = {.parent = out->nodes[node->parent],
+                       .frame = ss_ledger_frame(out->ledger, is_timer ? SS_FRAME_TIMER : kind,
+                                                frame->name, frame->file, frame->line),
+                       .line = frame->file ? node->line : 0,
+                       .flags = (node->parallel ? SS_NODE_PARALLEL : 0U) |
+                                (node->outer ? SS_NODE_OUTER : 0U)};
+    ss_ref ref = ss_ledger_node(out->ledger, is_timer ? SS_TIMER : SS_SAMPLE, key);
+    out->ledger->finds_only = false;
+    *(is_timer ? &out->timers : &out->samples) += out->ledger->nodes.count - before;
+    return ref;
+}
+
+/* Past a limit, a path ends in a marker. A timer's total holds everything below it, so that is
+ * dropped; samples hold only their own time, so it goes into the marker. */
+static ss_ref place_node(writing *out, uint32_t index) {
+    static const ss_frame markers[] = {{"(other stacks)", NULL, 0, SS_KIND_MARKER},
+                                       {"(other paths)", NULL, 0, SS_KIND_TIMER}};
+    const ss_node *node = &out->profile->nodes.at[index];
+    bool is_timer = node->kind == SS_NODE_TIMER;
+    out->overflowed[index] = out->overflowed[node->parent];
+    if (out->overflowed[index])
+        return out->profile->nodes.at[node->parent].kind == SS_NODE_SAMPLE
+                   ? out->nodes[node->parent]
+                   : 0;
+    bool has_room = is_timer ? out->timers < SS_PATHS_MOST : out->samples < SS_SAMPLE_PATHS_MOST;
+    ss_ref ref = node_ref(out, node, &out->profile->frames.at[node->frame], has_room);
+    out->overflowed[index] = !ref;
+    return ref ? ref : node_ref(out, node, &markers[is_timer], true);
+}
+
+static ss_ref write_node(writing *out, uint32_t index) {
+    const ss_node *node = &out->profile->nodes.at[index];
     if (node->kind == SS_NODE_TRACK) {
         ss_ref ref = track_ref(out, &out->profile->tracks.at[node->track]);
         if (ref)
             add_tally(&((ss_track_body *)ss_ledger_body(out->ledger, ref))->tally, node);
         return ref;
     }
-    const ss_frame *frame = &out->profile->frames.at[node->frame];
     bool is_timer = node->kind == SS_NODE_TIMER;
-    /* A timer and a sample must never share a frame, which damage could bring about: the frame is
-     * what keeps their sections, of different sizes, apart. */
-    unsigned kind = frame->kind == SS_KIND_TIMER ? SS_FRAME_MARKER : kinds[frame->kind];
-    ss_node_key key = {.parent = out->nodes[node->parent],
-                       .frame = ss_ledger_frame(out->ledger, is_timer ? SS_FRAME_TIMER : kind,
-                                                frame->name, frame->file, frame->line),
-                       .line = node->line,
-                       .flags = (node->parallel ? SS_NODE_PARALLEL : 0U) |
-                                (node->outer ? SS_NODE_OUTER : 0U)};
-    ss_ref ref = ss_ledger_node(out->ledger, is_timer ? SS_TIMER : SS_SAMPLE, key);
+    ss_ref ref = place_node(out, index);
     if (ref && is_timer) {
         ss_timer_body *timer = ss_ledger_body(out->ledger, ref);
         add_tally(&timer->tally, node);
@@ -138,17 +167,23 @@ static void write_history(const writing *out) {
 static void write_extras(const writing *out) {
     ss_ledger *ledger = out->ledger;
     SS_EACH (gauge, out->profile->gauges) {
+        if (gauge - out->profile->gauges.at == SS_NAMES_MOST)
+            break;
         ss_gauge_body body = {out->processes[0],
                               ss_ledger_text(ledger, gauge->name),
                               {gauge->count, gauge->set_at, gauge->value, gauge->min, gauge->max}};
         SS_APPEND_FIXED(ledger, SS_GAUGE_VALUES, body);
     }
     SS_EACH (note, out->profile->notes) {
+        if (note - out->profile->notes.at == SS_NAMES_MOST)
+            break;
         ss_note_body body = {out->processes[0], ss_ledger_text(ledger, note->key),
                              ss_ledger_text(ledger, note->value), 0};
         SS_APPEND_FIXED(ledger, SS_NOTE, body);
     }
     SS_EACH (source, out->profile->sources) {
+        if (source - out->profile->sources.at == SS_LINES_MOST)
+            break;
         ss_source_body body = {ss_ledger_text(ledger, source->file),
                                ss_ledger_text(ledger, source->text), source->line, 0};
         SS_APPEND_FIXED(ledger, SS_SOURCE, body);
@@ -158,18 +193,28 @@ static void write_extras(const writing *out) {
 bool ss_write_folded(const ss_profile *profile, ss_ledger *ledger) {
     size_t count = profile->processes.count;
     ss_ref *refs = calloc(2 * count + profile->nodes.count + 1, sizeof *refs);
-    if (!refs)
+    bool *overflowed = calloc(profile->nodes.count + 1, sizeof *overflowed);
+    if (!refs || !overflowed) {
+        free(refs);
+        free(overflowed);
         return false;
-    writing out = {profile, ledger, refs, refs + count, refs + 2 * count, {0}};
+    }
+    writing out = {.profile = profile,
+                   .ledger = ledger,
+                   .roles = refs,
+                   .processes = refs + count,
+                   .nodes = refs + 2 * count,
+                   .overflowed = overflowed};
     find_roles(&out);
     for (uint32_t i = 0; i < count; i++)
         if (!out.processes[i])
             write_role(&out, i);
     for (uint32_t i = 0; i < profile->nodes.count; i++)
-        out.nodes[i] = write_node(&out, &profile->nodes.at[i]);
+        out.nodes[i] = write_node(&out, i);
     write_extras(&out);
     write_history(&out);
     ss_map_free(&out.tracks);
     free(refs);
+    free(overflowed);
     return !ledger->failure;
 }

@@ -142,6 +142,30 @@ static void short_lived_workers_fold_by_role(void) {
     result_free(&info);
 }
 
+static void workers_with_names_of_their_own_fold_too(void) {
+    enum { COUNT = 200, NAMES = 40 };
+    const char *folder = fresh_folder();
+    CHECK(ss_record_start(folder, NULL) == SS_OK);
+    for (int worker = 0; worker < COUNT; worker++) {
+        if (fork() == 0) {
+            for (int i = 0; i < NAMES; i++) {
+                char name[32];
+                snprintf(name, sizeof name, "trial %d", worker * NAMES + i);
+                SS_SCOPE_NAMED(name);
+            }
+            _exit(0);
+        }
+        CHECK(wait(NULL) > 0);
+    }
+    ss_record_stop();
+    result top = analyse(folder, "top", NULL);
+    double count = 0;
+    for (size_t row = 0; row < ss_report_rows(top.report); row++)
+        count += ss_report_number(top.report, row, "count");
+    CHECK(count == (double)COUNT * (double)NAMES && figure(&top, "(other paths)", "count") > 1000);
+    result_free(&top);
+}
+
 /* A worker is killed as it joins, which is when it may be folding the others. */
 static void a_kill_while_folding_counts_nothing_twice(void) {
     const char *folder = fresh_folder();
@@ -165,6 +189,7 @@ int main(void) {
     RUN(ten_times_the_steps_take_no_more_room);
     RUN(ended_threads_make_room_for_new_ones);
     RUN(short_lived_workers_fold_by_role);
+    RUN(workers_with_names_of_their_own_fold_too);
     RUN(a_kill_while_folding_counts_nothing_twice);
     return 0;
 }

@@ -105,6 +105,27 @@ def test_an_async_generator_is_not_timed_between_items():
     assert 0.006 <= at(root, "stream")["total"] < 0.1
 
 
+def test_a_generator_in_a_task_takes_its_open_timers_along():
+    @timer("batches")
+    def batches():
+        with timer("epoch"):
+            for i in range(300):
+                with timer("batch"):
+                    yield i
+
+    async def main():
+        with timer("task"):
+            for i in batches():
+                with timer("consumer"):
+                    await asyncio.sleep(0.2 if i == 7 else 0)
+
+    task = at(tree_after(main), "task")
+    inner = {"epoch": (1, {"batch": (300, {})})}
+    assert shape(task) == {"batches": (1, inner), "consumer": (300, {})}
+    epoch = at(task, "batches", "epoch")
+    assert epoch["max"] == pytest.approx(epoch["total"]) and epoch["total"] < 0.2
+
+
 def test_an_async_generator_left_early_is_closed_once():
     closed = []
 
@@ -125,7 +146,7 @@ def test_an_async_generator_left_early_is_closed_once():
     assert closed == [True]
 
 
-def test_tasks_that_start_tasks_for_ever_stay_bounded():
+def test_tasks_that_start_their_successors_all_count():
     async def relay(left, done):
         with timer("relay"):
             if left:
@@ -138,7 +159,7 @@ def test_tasks_that_start_tasks_for_ever_stay_bounded():
         await relay(5000, done)
         await done.wait()
 
-    assert "(too deep)" in str(tree_after(main))
+    assert shape(tree_after(main)) == {"relay": (5001, {})}
 
 
 def test_a_context_that_is_not_a_task_is_serial():

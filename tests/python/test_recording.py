@@ -164,14 +164,26 @@ def test_record_holds_only_its_own_block():
 
 def test_record_inside_a_run_sets_the_run_aside():
     job = """
-        import stepscope
-        with stepscope.timer("outer"): pass
-        with stepscope.record("inner", mode="timers"), stepscope.timer("inner"): pass
-        with stepscope.timer("outer"): pass
+        import time, stepscope
+        with stepscope.timer("all"):
+            for i in range(70):
+                with stepscope.timer("outer"): pass
+                with stepscope.record(f"inner{i}", mode="timers"), stepscope.timer("inner"):
+                    time.sleep(0.5 if i == 0 else 0)
+                stepscope.step()
     """
     record(job)
-    assert shape(report("tree", "--timers")) == {"outer": (2, {})}
-    assert shape(report("tree", folder="inner")) == {"inner": (1, {})}
+    tree = report("tree", "--timers")
+    assert shape(tree) == {"all": (1, {"outer": (70, {})})}
+    assert at(tree, "all")["total"] < tree["total"] - 0.5
+    assert rows("top", "--steps", "3:5")["outer"]["count"] == 2
+    assert shape(report("tree", folder="inner0")) == {"all": (0, {"inner": (1, {})})}
+
+
+def test_an_open_timer_is_in_a_block_that_opens_none():
+    with stepscope.timer("around"), stepscope.record("run", mode="timers"):
+        pass
+    assert names(report("tree")) == ["around"]
 
 
 @pytest.mark.parametrize(("folder", "printed"), [("run", "run-2"), ("job.py/x", "None")])

@@ -69,6 +69,14 @@ def test_a_script_behaves_the_same(name):
     assert_same(write("jobs/job.py", JOBS[name]), "-o", "two words", "--help")
 
 
+@pytest.mark.skipif(sys.version_info < (3, 14), reason="no public subinterpreters")
+def test_a_subinterpreter_behaves_the_same():
+    job = (
+        "from concurrent import interpreters\ni = interpreters.create()\ni.exec('x = 1')\ni.close()"
+    )
+    assert_same(write("job.py", job))
+
+
 def test_a_module_behaves_the_same():
     write("package/__main__.py", SURROUNDINGS, "1 / 0")
     assert_same("-m", "package", "--mode", "x")

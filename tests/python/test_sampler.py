@@ -269,6 +269,20 @@ def test_missed_samples_are_counted_and_time_is_not_lost():
     assert report("info")["dropped"] >= 90 and rows("top")["stopped"]["total"] > 0.55
 
 
+@needs_sampler
+def test_more_threads_than_it_can_keep_up_with_do_not_starve_the_job():
+    job = """
+        import threading, time
+        done = threading.Event()
+        for _ in range(1000):
+            threading.Thread(target=done.wait).start()
+        time.sleep(0.2)
+        done.set()
+    """
+    record(job, flags=FAST)
+    assert report("info")["processes"][0]["threads"] == 1001
+
+
 def test_no_system_call_is_interrupted():
     job = """
         import ctypes

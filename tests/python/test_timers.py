@@ -6,6 +6,7 @@ import gc
 import inspect
 import pickle
 import random
+import sys
 import threading
 import time
 import weakref
@@ -39,13 +40,13 @@ class Env:
     def step(self, action):
         return self, action
 
-    @timed
+    @timer("Env.make")
     @classmethod
     def make(cls):
         return cls()
 
-    @staticmethod
     @timed
+    @staticmethod
     def seed():
         return 7
 
@@ -173,6 +174,35 @@ def test_a_generator_does_not_keep_its_items_alive():
     items = timed(lambda: (yield Env()))()
     item = weakref.ref(next(items))
     assert item() is None
+
+
+def test_a_generator_left_early_frees_its_arguments_at_once():
+    @timed
+    def items(argument):
+        yield 1
+
+    argument = Env()
+    reference = weakref.ref(argument)
+    gc.disable()
+    try:
+        next(items(argument))
+        del argument
+        assert reference() is None
+    finally:
+        gc.enable()
+
+
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="plain recursion crashes there too")
+def test_endless_recursion_raises_rather_than_crashes():
+    job = """
+        import sys, stepscope
+        sys.setrecursionlimit(10**7)
+        @stepscope.timed
+        def down(): down()
+        try: down()
+        except RecursionError: print("raised")
+    """
+    assert python(write("job.py", job)).stdout == "raised\n"
 
 
 def test_a_reset_forgets_but_open_timers_go_on():

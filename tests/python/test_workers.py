@@ -74,6 +74,21 @@ def test_workers_are_sampled_without_their_parents_frames(method):
     assert timed > 0.1 and top.get("<module>", {"total": 0})["total"] <= worker["total"] - timed
 
 
+def test_a_worker_follows_its_parent_again_after_a_phase_of_its_own():
+    job = """
+        import os, stepscope
+        stepscope.phase("train")
+        if not os.fork():
+            with stepscope.phase("reset"), stepscope.timer("env"): pass
+            for _ in range(3):
+                with stepscope.timer("env"): pass
+            os._exit(0)
+        os.wait()
+    """
+    record(job)
+    assert [rows("top", "--phase", name)["env"]["count"] for name in ("reset", "train")] == [1, 3]
+
+
 def test_subprocesses_are_labelled_by_rank():
     write("rank.py", "import stepscope\nwith stepscope.timer('work'): pass")
     job = """
