@@ -1,6 +1,6 @@
 """How a recording learns of forks, exits, and the names of threads and workers.
 
-No hook leaves a frame on the stack, so tracebacks are as they would be without them.
+No hook stays on the stack while the job's code runs, so its tracebacks are unchanged.
 """
 
 from __future__ import annotations
@@ -17,21 +17,10 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any
 
-# For each module: a class, the method that it looks up first in a new thread or process, and whom
-# to tell the new one's name.
-_STARTERS: dict[str, tuple[str, str, Callable[[str], None]]] = {
-    "threading": ("Thread", "_bootstrap_inner", _native.thread_starts),
-    "multiprocessing.process": ("BaseProcess", "_bootstrap", _native.process_starts),
-}
+_SETTINGS = ("STEPSCOPE_DIR", "STEPSCOPE_MODE", "STEPSCOPE_RATE")
 
 _installed = False
 _thread_listeners: list[Callable[[Any], object]] = []
-
-
-def call_in_new_threads(listener: Callable[[Any], object]) -> None:
-    """Have each new thread call `listener` with its Thread. `threading` is already imported."""
-    _thread_listeners.append(listener)
-    _watch_starts(sys.modules["threading"])
 
 
 def set_environment(settings: Mapping[str, str | None]) -> None:
@@ -42,20 +31,27 @@ def set_environment(settings: Mapping[str, str | None]) -> None:
             os.environ[key] = value
 
 
+def at_start_up() -> None:
+    if not _is_multiprocessing_helper():
+        join()
+
+
 def join() -> str | None:
     """Record this process if it is in a run, and return the run's folder."""
-    global _installed
-    folder = None
-    if os.getpid() != _helper_pid:
-        folder = _native.join()
-        set_environment({"STEPSCOPE_DIR": folder})  # os.environ is a copy that C cannot update.
-        if folder is None:
-            return None
-        _label_running_threads()
-    if not _installed:
-        _installed = True
+    folder = _native.join()
+    set_environment({"STEPSCOPE_DIR": folder})  # os.environ is a copy that C cannot update.
+    if folder is not None:
+        if "threading" in sys.modules:
+            for thread in sys.modules["threading"].enumerate():
+                _native.label_thread(getattr(thread, "native_id", None) or 0, thread.name)
         _install()
     return folder
+
+
+def call_in_new_threads(listener: Callable[[Any], object]) -> None:
+    """Have each new thread call `listener` with its Thread. `threading` is already imported."""
+    _thread_listeners.append(listener)
+    _patch("threading")
 
 
 def _is_multiprocessing_helper() -> bool:
@@ -73,25 +69,20 @@ def _is_multiprocessing_helper() -> bool:
     )
 
 
-_helper_pid = os.getpid() if _is_multiprocessing_helper() else None
-
-
-def _label_running_threads() -> None:
-    if "threading" in sys.modules:
-        for thread in sys.modules["threading"].enumerate():
-            _native.label_thread(getattr(thread, "native_id", None) or 0, thread.name)
-
-
 def _install() -> None:
+    global _installed
+    if _installed:
+        return
+    _installed = True
     if sys.version_info >= (3, 12):
         os.register_at_fork(
             before=_native.before_fork, after_in_parent=lambda: _native.after_fork(False)
         )
     os.register_at_fork(after_in_child=_in_forked_child)
     os._exit = _native._exit  # How multiprocessing ends its workers; it skips atexit.
-    for name in [name for name in _STARTERS if name in sys.modules]:
-        _watch_starts(sys.modules[name])
-    if _STARTERS:
+    for name in set(_patches) & set(sys.modules):
+        _patch(name)
+    if _patches:
         sys.meta_path.insert(0, _ImportWatcher())
 
 
@@ -105,36 +96,79 @@ def _in_forked_child() -> None:
 
 
 class _Starter:
-    """Stands in for a method, and reports the object's name when the method is looked up."""
+    """Stands in for the method that a new thread or process looks up first, to learn its name."""
 
-    def __init__(self, method: Any, report: Callable[[str], None]) -> None:
+    def __init__(
+        self, method: Any, report: Callable[[str], None], listeners: list[Callable[[Any], object]]
+    ) -> None:
         self._method = method
         self._report = report
+        self._listeners = listeners
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         if instance is not None:
             self._report(str(instance.name))
-            for listener in _thread_listeners if self._report is _native.thread_starts else ():
+            for listener in self._listeners:
                 listener(instance)
         return self._method.__get__(instance, owner)
 
 
-def _watch_starts(module: ModuleType) -> None:
-    if module.__name__ not in _STARTERS:
-        return
-    owner, method, report = _STARTERS.pop(module.__name__)
-    cls = getattr(module, owner, None)
-    if cls is not None and method in vars(cls):
-        setattr(cls, method, _Starter(vars(cls)[method], report))
+def _patch_threads(module: Any) -> None:
+    method = vars(module.Thread)["_bootstrap_inner"]
+    module.Thread._bootstrap_inner = _Starter(method, _native.thread_starts, _thread_listeners)
+
+
+def _patch_processes(module: Any) -> None:
+    method = vars(module.BaseProcess)["_bootstrap"]
+    module.BaseProcess._bootstrap = _Starter(method, _native.process_starts, [])
+
+
+class _Invitation:
+    """Unpickling this joins the run that the pickling process is in."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        code = (  # Not a function of ours, since a worker's Python may not have stepscope.
+            "try: from stepscope import _hooks\n"
+            "except ImportError: pass\n"
+            "else: _hooks.set_environment(settings); _hooks.join()"
+        )
+        return exec, (code, {"settings": {key: os.environ.get(key) for key in _SETTINGS}})
+
+
+def _patch_fork_server(module: Any) -> None:
+    """A fork server's children have the environment that it began with, which may be of no run or
+    of an earlier one. The first thing that each unpickles puts that right."""
+    spawn = module.spawn
+
+    def get_preparation_data(name: str) -> dict[str, Any]:
+        return {**spawn.get_preparation_data(name), "stepscope": _Invitation()}
+
+    module.spawn = type(spawn)(spawn.__name__)
+    vars(module.spawn).update(vars(spawn), get_preparation_data=get_preparation_data)
+
+
+# Those not yet applied, by module.
+_patches: dict[str, Callable[[Any], None]] = {
+    "threading": _patch_threads,
+    "multiprocessing.process": _patch_processes,
+    "multiprocessing.popen_forkserver": _patch_fork_server,
+}
+
+
+def _patch(name: str) -> None:
+    try:  # noqa: SIM105
+        _patches.pop(name)(sys.modules[name])
+    except (AttributeError, KeyError):  # Already done, or not the module that we know.
+        pass
 
 
 class _ImportWatcher:
-    """Waits for the job to import the modules in _STARTERS, rather than importing them for it."""
+    """Waits for the job to import the modules in _patches, rather than importing them for it."""
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name not in _STARTERS:
+        if name not in _patches:
             return None
         others = (f for f in sys.meta_path if f is not self and hasattr(f, "find_spec"))
         spec = next(filter(None, (f.find_spec(name, path, target) for f in others)), None)
@@ -145,8 +179,8 @@ class _ImportWatcher:
         def exec_module(module: ModuleType) -> None:
             del loader.exec_module
             loader.exec_module(module)
-            _watch_starts(module)
-            if not _STARTERS:  # A new list, since another thread may be going through the old.
+            _patch(name)
+            if not _patches:  # A new list, since another thread may be going through the old.
                 sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
 
         loader.exec_module = exec_module

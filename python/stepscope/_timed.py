@@ -21,6 +21,9 @@ _COROUTINE = 0x80
 _AWAITABLE_GENERATOR = 0x100
 _ASYNC_GENERATOR = 0x200
 
+# A class statement makes these static or class methods, but only if they are real functions.
+_IMPLICITLY_WRAPPED = ("__new__", "__init_subclass__", "__class_getitem__")
+
 
 def timed(func: F) -> F:
     """Time each call under the function's `__qualname__`.
@@ -70,7 +73,7 @@ def _decorate(func: F, name: str, stack: _native.Stack | None) -> F:
             wrapper = types.coroutine(wrapper)
     else:
         wrapper = _function_wrapper(func, name, stack)
-        if stack is None:
+        if stack is None and getattr(func, "__name__", None) not in _IMPLICITLY_WRAPPED:
             wrapper = _native.Timed(func, wrapper, name)
     return functools.update_wrapper(wrapper, func)  # type: ignore[return-value]
 

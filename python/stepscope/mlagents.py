@@ -130,6 +130,12 @@ class TimerStack(_native.Stack):
         super().__init__()
         self._since_reset = _SinceReset(self._resets())
 
+    def __setstate__(self, saved: tuple[TimerNode, dict[str, GaugeNode], dict[str, str]]) -> None:
+        self._state.root, self._state.gauges, self._state.metadata = saved
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (), (self.root, self.gauges, self.metadata)
+
     @property
     def _state(self) -> _SinceReset:
         resets = self._resets()  # A fork, or stepscope.reset_timers, resets it too.

@@ -126,6 +126,13 @@ void ss_top(const ss_selection *selection) {
     free(by.groups.at);
 }
 
+/* A line is one row, with the lambdas and comprehensions on it. But "<string>" is not one file. */
+static uint32_t line_group(const ss_selection *selection, grouping *by, const ss_node *node) {
+    const ss_frame *frame = &selection->profile->frames.at[node->frame];
+    const void *key = frame->file && frame->file[0] != '<' ? (const void *)frame->file : frame;
+    return group_for(selection, by, (uintptr_t)key, frame, node->line);
+}
+
 void ss_lines(const ss_selection *selection) {
     static const char *const columns[] = {"name",  "file",   "line",           "self",
                                           "total", "source", SS_STATE_COLUMNS, NULL};
@@ -145,8 +152,7 @@ void ss_lines(const ss_selection *selection) {
         has_lines |= sampled;
         by.of_node[i] = SS_NONE;
         if (sampled && node->kept && !node->hidden && source->line)
-            by.of_node[i] = group_for(selection, &by, source->frame,
-                                      &profile->frames.at[source->frame], source->line);
+            by.of_node[i] = line_group(selection, &by, source);
         /* A frame with no line to show gives its time to the line that called it. */
         payer[i] = sampled && by.of_node[i] == SS_NONE ? payer[source->parent] : by.of_node[i];
         add_self(&by, payer[i], node->self, &unattributed);

@@ -43,8 +43,14 @@ static void settle_timers(const ss_selection *selection) {
     }
 }
 
-static int64_t scaled(int64_t value, int64_t to, int64_t from) {
-    return from <= to ? value : (int64_t)((ss_u128)value * (ss_u128)to / (ss_u128)from);
+/* Takes `claim` out of `rest`, or its part of it if the `claims` still to be met come to more. */
+static int64_t take_share(int64_t claim, int64_t *rest, int64_t *claims) {
+    claim = SS_MIN(claim, *claims);
+    int64_t share =
+        *claims <= *rest ? claim : (int64_t)((ss_u128)claim * (ss_u128)*rest / (ss_u128)*claims);
+    *rest -= share;
+    *claims -= claim;
+    return share;
 }
 
 /* Samples share out the measured self time of the timer above them. If they claim more than there
@@ -52,30 +58,23 @@ static int64_t scaled(int64_t value, int64_t to, int64_t from) {
 static void fit_samples(const ss_selection *selection) {
     const ss_node *nodes = selection->profile->nodes.at;
     uint32_t count = selection->profile->nodes.count;
-    struct {
-        int64_t claimed, measured;
-    } *shares = ss_report_array(selection->report, count, sizeof *shares);
-    for (uint32_t i = 0; shares && i < count; i++) {
+    int64_t *claims = ss_report_array(selection->report, count, sizeof *claims);
+    for (uint32_t i = 0; claims && i < count; i++) {
         ss_selected *node = &selection->nodes[i];
         bool sampled = nodes[i].kind == SS_NODE_SAMPLE;
         node->timer = sampled ? selection->nodes[nodes[i].parent].timer : i;
         if (selection->query->timers_only)
             node->self.running = node->self.waiting = 0;
-        shares[i].measured = node->self.time;
-        shares[node->timer].claimed =
-            ss_add(shares[node->timer].claimed, ss_add(node->self.running, node->self.waiting));
+        claims[node->timer] =
+            ss_add(claims[node->timer], ss_add(node->self.running, node->self.waiting));
     }
-    for (uint32_t i = 0; shares && i < count; i++) {
+    for (uint32_t i = 0; claims && i < count; i++) {
         ss_selected *node = &selection->nodes[i];
         if (node->timer == i)
             continue;
-        ss_amount *rest = &selection->nodes[node->timer].self;
-        int64_t measured = shares[node->timer].measured;
-        int64_t claimed = shares[node->timer].claimed;
-        node->self.running = SS_MIN(scaled(node->self.running, measured, claimed), rest->time);
-        rest->time -= node->self.running;
-        node->self.waiting = SS_MIN(scaled(node->self.waiting, measured, claimed), rest->time);
-        rest->time -= node->self.waiting;
+        int64_t *rest = &selection->nodes[node->timer].self.time;
+        node->self.running = take_share(node->self.running, rest, &claims[node->timer]);
+        node->self.waiting = take_share(node->self.waiting, rest, &claims[node->timer]);
         node->self.time = node->self.running + node->self.waiting;
     }
 }
@@ -207,27 +206,34 @@ static void find_total(ss_selection *selection) {
     }
 }
 
+/* Pools end their idle workers with a signal, so a killed worker with nothing open is no news. */
 static void warn_of_unfinished(const ss_selection *selection) {
-    static const char *const how[] = {[SS_STATE_RUNNING] = "is still running",
-                                      [SS_STATE_KILLED] = "was killed or replaced by exec",
-                                      [SS_STATE_UNFINISHED] = "had not finished"};
+    static const char *const how[] = {[SS_STATE_RUNNING] = "still running",
+                                      [SS_STATE_KILLED] = "killed, or replaced by exec",
+                                      [SS_STATE_UNFINISHED] = "not finished"};
+    const ss_profile *profile = selection->profile;
+    ss_report *report = selection->report;
+    bool *has_open = ss_report_array(report, profile->processes.count, sizeof *has_open);
+    if (!has_open)
+        return;
+    SS_EACH (node, profile->nodes)
+        has_open[profile->tracks.at[node->track].process] |= node->open;
     for (ss_state state = SS_STATE_RUNNING; state <= SS_STATE_UNFINISHED; state++) {
         const ss_process *first = NULL;
         unsigned count = 0;
-        SS_EACH (process, selection->profile->processes) {
-            if (process->state != state)
+        for (uint32_t i = 0; i < profile->processes.count; i++) {
+            const ss_process *process = &profile->processes.at[i];
+            if (process->state != state || (state != SS_STATE_RUNNING && process->has_parent &&
+                                            process->rank < 0 && !has_open[i]))
                 continue;
             count++;
             first = first && (!first->has_parent || process->has_parent) ? first : process;
         }
-        ss_report *report = selection->report;
-        if (first)
-            ss_report_warn(
-                report,
-                ss_report_format(report, "%s %s%s; what was open counts up to the last heartbeat",
-                                 first->name, how[state],
-                                 count > 1 ? ss_report_format(report, ", like %u more", count - 1)
-                                           : ""));
+        if (!first)
+            continue;
+        const char *others = count > 1 ? ss_report_format(report, " and %u more", count - 1) : "";
+        ss_report_warn(report, ss_report_format(report, "%s%s: %s; times run to the last heartbeat",
+                                                first->name, others, how[state]));
     }
 }
 

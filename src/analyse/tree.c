@@ -137,23 +137,43 @@ static bool is_library(const ss_frame *frame) {
             ss_starts_with(frame->file, "<frozen") || ss_equal(frame->file, "<string>"));
 }
 
+/* A library's module can also be the program itself, but then nothing of the job's calls it. */
+static bool is_import(const branch *each, bool under_own_code) {
+    return under_own_code && is_library(each->group.frame) &&
+           ss_equal(each->group.frame->name, "<module>");
+}
+
 /* Marks the library frames that hand nearly all their time to one callee, except where the job's
- * own code calls into a library. Returns how many branches that leaves out. */
+ * own code calls into a library; and all that a library does as it is imported. Returns how many
+ * branches that leaves out. */
 static int64_t find_relays(const tree *out) {
     const ss_profile *profile = out->selection->profile;
     const branch *branches = out->branches.at;
-    bool *relays = ss_report_array(out->selection->report, out->branches.count, sizeof *relays);
+    struct {
+        bool relay, own_code, importing; /* the last two: at or above it */
+    } *marks = ss_report_array(out->selection->report, out->branches.count, sizeof *marks);
     int64_t count = 0;
-    for (uint32_t i = 1; relays && i < out->branches.count; i++) {
-        const branch *parent = &branches[branches[i].parent];
-        int64_t total = branches[i].group.total.time;
-        relays[i] = is_library(branches[i].group.frame) &&
-                    (!branches[i].parent || parent->is_track || is_library(parent->group.frame)) &&
-                    branches[i].largest_child >= total - total / 10;
-        count += relays[i];
+    for (uint32_t i = 1; marks && i < out->branches.count; i++) {
+        const branch *each = &branches[i];
+        const branch *parent = &branches[each->parent];
+        const ss_frame *frame = each->group.frame;
+        bool library = is_library(frame);
+        marks[i] = marks[each->parent];
+        if (marks[i].importing) {
+            marks[i].relay = !each->group.counted;
+        } else {
+            bool own = frame->kind == SS_KIND_FUNCTION && !library;
+            marks[i].importing = is_import(each, marks[i].own_code);
+            marks[i].own_code |= own;
+            marks[i].relay =
+                library && !marks[i].importing &&
+                (!each->parent || parent->is_track || is_library(parent->group.frame)) &&
+                each->largest_child > each->group.total.time / 10 * 9;
+        }
+        count += marks[i].relay;
     }
-    for (uint32_t i = 0; relays && i < profile->nodes.count; i++)
-        out->passes_on[i] = relays[out->places[i]];
+    for (uint32_t i = 0; marks && i < profile->nodes.count; i++)
+        out->passes_on[i] = marks[out->places[i]].relay;
     return count;
 }
 
@@ -180,9 +200,10 @@ static int heavier_first(const void *a, const void *b, void *context) {
     return (left > right) - (left < right); /* so that a parent comes before its children */
 }
 
-/* Chooses the largest branches. Parallel siblings share one weight between them, or the waiting of
- * many workers would crowd out the main process; but the first few are always named. Returns how
- * many are left out. */
+/* Chooses the largest branches, and returns how many are left out. The functions of parallel
+ * siblings share one weight between them, and their waiting counts for little, or idle workers
+ * would crowd out the rest; but the first few are always named. Timers, which someone asked for,
+ * count for more. */
 static int64_t choose(tree *out) {
     branch *branches = out->branches.at;
     uint32_t count = out->branches.count;
@@ -193,7 +214,11 @@ static int64_t choose(tree *out) {
         branch *each = &branches[i];
         each->share = parent->share / (each->parallel ? parent->parallel_children : 1);
         bool always = each->is_track && ++tracks <= TRACKS_ALWAYS_SHOWN;
-        each->weight = SS_MIN(parent->weight, (double)each->group.total.time * each->share);
+        double time = (double)each->group.total.time;
+        if (each->share < 1 && !each->group.counted)
+            time -= 0.9 * (double)each->group.total.waiting;
+        each->weight = SS_MIN(
+            parent->weight, time * each->share * (each->group.counted && !each->is_track ? 10 : 1));
         each->weight = always ? parent->weight : each->weight;
     }
     for (uint32_t i = 0; i < count; i++)

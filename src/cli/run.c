@@ -136,6 +136,8 @@ int cli_run(cli_args *args) {
     char folder[PATH_MAX];
     char python[PATH_MAX + 16];
     bool records = prepare(&wanted, job, folder, sizeof folder);
+    /* `run python train.py` and `run torchrun ...` can only mean commands. */
+    wanted.is_command |= !strpbrk(*job, "./") && **job != '-' && access(*job, F_OK) != 0;
     if (!wanted.is_command) /* There is room before it: at least our own name and "run". */
         *--job = find_python(python, sizeof python);
     bool started;

@@ -73,6 +73,9 @@ int64_t py_task_leave(py_entry *entry, bool finished);
 /* Stops the task's timers that are open inside this one, and gives a list to resume them by. */
 PyObject *py_task_pause_inner(const py_entry *entry);
 int py_task_resume_inner(PyObject *paused, const void *task);
+/* A generator's timer that spans a yield has its consumer's timers inside it, and they must outlive
+ * it. Any other timer that is open inside one that ends was forgotten. */
+bool py_in_generator(void);
 int py_tasks_init(void);
 
 /* Fails only with an exception that arrived meanwhile, such as KeyboardInterrupt. */
@@ -92,7 +95,7 @@ static inline void py_leave(py_entry *entry, ss_stack *stack) {
     if (entry->link)
         py_task_leave(entry, true);
     else
-        ss_stack_leave(stack, entry->scope);
+        ss_stack_leave(stack, entry->scope, py_in_generator);
 }
 
 /* ---- scope.c ---- */

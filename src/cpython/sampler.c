@@ -99,6 +99,16 @@ static bool list_threads(void) {
     return ok;
 }
 
+/* Until it has one, a new thread may bear the identity of the one that started it. */
+static bool has_frame(const watched *each) {
+    uintptr_t frame;
+    uintptr_t context;
+    py_frame first;
+    peek_begin(&each->plan);
+    return py_read_position(each->address, &frame, &context) && py_read_frame(frame, &first) &&
+           (!first.is_entry || first.caller);
+}
+
 /* A thread whose CPU clock moved while we read its stack is on a core. One whose clock stood still
  * may be waiting, or only queued for a core, perhaps behind us: the kernel has to be asked. */
 static void sample(watched *each, int64_t weight) {
@@ -109,12 +119,10 @@ static void sample(watched *each, int64_t weight) {
         ss_sampling_add(each->node, false, weight); /* It has not run, so nothing has changed. */
         return;
     }
-    ss_sampled_stack stack;
-    /* Until it runs, a new thread may bear the identity of the one that started it. */
-    each->has_run = each->has_run ||
-                    (py_walk(each->address, NULL, &each->plan, name_frame, &stack) && stack.count);
+    each->has_run = each->has_run || has_frame(each);
     if (!each->has_run)
         return;
+    ss_sampled_stack stack;
     const ss_track *track = ss_sampling_track(each->thread);
     bool read =
         track && py_walk(each->address, ss_sampling_cursor(track), &each->plan, name_frame, &stack);

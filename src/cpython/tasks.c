@@ -209,3 +209,16 @@ int py_task_resume_inner(PyObject *paused, const void *task) {
     }
     return 0;
 }
+
+bool py_in_generator(void) {
+    PyObject *type;
+    PyObject *value;
+    PyObject *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    PyObject *frame = (PyObject *)PyEval_GetFrame();
+    PyObject *code = frame ? PyObject_GetAttrString(frame, "f_code") : NULL;
+    bool resumable = code && ((PyCodeObject *)code)->co_flags & (CO_GENERATOR | CO_COROUTINE);
+    Py_XDECREF(code);
+    PyErr_Restore(type, value, traceback);
+    return resumable;
+}

@@ -38,7 +38,9 @@ SS_API void ss_stack_release(ss_stack *stack);
 /* `anchor` is the runtime's address for the calling frame: samples split their stacks there. */
 SS_API ss_scope ss_stack_enter(ss_stack *stack, ss_name name, const void *anchor,
                                const ss_timer **timer);
-SS_API void ss_stack_leave(ss_stack *stack, ss_scope scope);
+/* If scopes are open inside this one, `spare_inner` is asked whether they go on, under its parent,
+ * or end with it. */
+SS_API void ss_stack_leave(ss_stack *stack, ss_scope scope, bool (*spare_inner)(void));
 /* Frames outside this one are left out of the calling thread's samples. */
 SS_API void ss_thread_starts_at(const void *anchor);
 

@@ -97,21 +97,37 @@ void ss_stack_unwind(ss_stack *stack, const ss_timer *last) {
         pop(stack, stack->current, now);
 }
 
-static __attribute__((noinline)) void leave_slowly(ss_stack *stack, ss_scope scope) {
+static void end_alone(ss_stack *stack, const ss_timer *timer) {
+    const ss_timer *inner = stack->current;
+    while (inner->parent != timer)
+        inner = inner->parent;
+    ss_paused paused[SS_DEPTH_MOST + 1];
+    size_t count = ss_stack_pause(stack, inner->scope, paused);
+    if (stack->current == timer)
+        ss_stack_unwind(stack, timer);
+    if (count)
+        ss_stack_resume(stack, paused, count);
+}
+
+static __attribute__((noinline)) void leave_slowly(ss_stack *stack, ss_scope scope,
+                                                   bool (*spare_inner)(void)) {
     if (!scope)
         return;
     if (stack && has_news(stack))
         ss_stack_catch_up(stack);
+    bool spares = stack && stack->current->scope != scope && spare_inner && spare_inner();
     const ss_timer *timer = stack ? ss_stack_find(stack, scope) : NULL;
-    if (timer)
-        ss_stack_unwind(stack, timer);
-    else
+    if (!timer)
         ss_stacks_abandon(scope);
+    else if (spares && timer != stack->current)
+        end_alone(stack, timer);
+    else
+        ss_stack_unwind(stack, timer);
 }
 
-INLINE void leave(ss_stack *stack, ss_scope scope) {
+INLINE void leave(ss_stack *stack, ss_scope scope, bool (*spare_inner)(void)) {
     if (needs_slow_path(stack) || SS_UNLIKELY(stack->current->scope != scope))
-        leave_slowly(stack, scope);
+        leave_slowly(stack, scope, spare_inner);
     else
         pop(stack, stack->current, ss_counter_now());
 }
@@ -121,7 +137,7 @@ ss_scope ss_scope_begin(ss_name name) {
 }
 
 void ss_scope_end(ss_scope scope) {
-    leave(ss_thread_stack, scope);
+    leave(ss_thread_stack, scope, NULL);
 }
 
 ss_scope ss_stack_enter(ss_stack *stack, ss_name name, const void *anchor, const ss_timer **timer) {
@@ -130,8 +146,8 @@ ss_scope ss_stack_enter(ss_stack *stack, ss_name name, const void *anchor, const
     return scope;
 }
 
-void ss_stack_leave(ss_stack *stack, ss_scope scope) {
-    leave(stack ? stack : ss_thread_stack, scope);
+void ss_stack_leave(ss_stack *stack, ss_scope scope, bool (*spare_inner)(void)) {
+    leave(stack ? stack : ss_thread_stack, scope, spare_inner);
 }
 
 /* The stack, up to date; NULL when out of memory. */

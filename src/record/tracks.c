@@ -114,7 +114,7 @@ void ss_tracks_end_vanished(ss_session *session) {
 
 void ss_label_other_thread(uint32_t thread, const char *label) {
     ss_session *session = ss_lock_session();
-    if (session && thread)
+    if (session && ss_os_thread_exists(thread)) /* After a fork, a runtime may have a stale id. */
         ss_track_for(session, thread, label, session->ledger.header->start.clock);
     ss_unlock();
 }

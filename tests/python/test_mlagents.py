@@ -1,5 +1,6 @@
 """stepscope.mlagents against the real package: the same program, with only the import changed."""
 
+import copy
 import importlib
 import json
 import pickle
@@ -103,7 +104,7 @@ def by_hand(timers):
         pass
     stack.pop()
     stack.root.get_child("added").add_time(1.0)
-    tree = stack.get_timing_tree()
+    tree = copy.deepcopy(pickle.loads(pickle.dumps(stack))).get_timing_tree()
     assert tree["children"]["pushed"]["total"] == 2.5
     return tree
 

@@ -173,7 +173,7 @@ def test_any_command_can_be_run():
     write("job.py", "import stepscope; stepscope.gauge('seen', 1)")
     cli(*RUN, "--", "sh", "-c", f"'{sys.executable}' job.py; exit 3", code=3)
     assert "seen" in report("info")["gauges"]
-    assert "nothing was recorded" in cli("run", "--", "true").stderr
+    assert "nothing was recorded" in cli("run", "true").stderr
     assert "cannot run no-such-program" in cli("run", "--", "no-such-program", code=127).stderr
     assert os.listdir("stepscope-runs") == []
 

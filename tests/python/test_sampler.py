@@ -119,6 +119,13 @@ def test_lines_agree_with_the_interpreter():
 
 
 @needs_sampler
+def test_a_line_is_one_row():
+    record("import time\nlist(time.sleep(0.1) for _ in range(2))")
+    (row,) = [r for r in report("lines")["rows"] if r["file"].endswith("job.py") and r["line"] == 2]
+    assert 0.15 < row["self"] == row["total"]
+
+
+@needs_sampler
 def test_source_is_kept_as_it_was_when_it_ran():
     source = "\ufeffimport time\r\ndef tâche():\r\n\ttime.sleep(0.2)  # é\r\n"
     Path("模块.py").write_bytes(source.encode())
@@ -226,7 +233,7 @@ def test_frames_code_and_threads_that_vanish_cannot_crash_it():
         def deep(n): return n and deep(n - 1)
         def churn(i):
             space = {}
-            exec(compile(f"def f{i}():\\n yield deep(200)\\n", f"<f{i}>", "exec"), globals(), space)
+            exec(compile(f"def f{i}():\\n yield [deep(n) for n in range(99)]\\n", f"<f{i}>", "exec"), globals(), space)
             list(space[f"f{i}"]())
         end, i = time.time() + 2, 0
         while time.time() < end:

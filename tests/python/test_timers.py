@@ -147,6 +147,42 @@ def test_a_generator_is_timed_only_while_it_runs():
     assert epoch["max"] == pytest.approx(epoch["total"])
 
 
+def test_a_plain_generators_timer_does_not_end_its_consumers():
+    def loader():
+        with timer("load"):
+            yield from range(3)
+
+    batches = loader()
+    next(batches)
+    with timer("train"):
+        list(batches)
+        time.sleep(0.05)
+    root = tree()
+    assert shape(root) == {"load": (1, {"train": (0, {})}), "train": (1, {})}
+    assert at(root, "train")["total"] >= 0.05
+
+
+def test_a_forgotten_timer_ends_with_the_one_around_it():
+    with timer("outer"):
+        forgotten = timer("forgotten").__enter__()
+    add(1)
+    forgotten.__exit__(None, None, None)
+    assert shape(tree()) == {"outer": (1, {"forgotten": (1, {})}), "add": (1, {})}
+
+
+def test_methods_that_a_class_wraps_by_itself():
+    class Base:
+        @timed
+        def __init_subclass__(cls):
+            cls.seen = True
+
+        @timed
+        def __class_getitem__(cls, item):
+            return item
+
+    assert type("Child", (Base,), {}).seen and Base[3] == 3 and len(names(tree())) == 2
+
+
 def test_a_generator_keeps_its_protocol():
     seen = []
 

@@ -110,6 +110,27 @@ def test_ranks_with_no_common_parent_share_a_root():
     assert names(tree) == ["rank 0", "rank 1"] and tree["total"] == tree["self"] > 0.2
 
 
+def test_a_fork_servers_workers_join_the_run_of_the_moment():
+    job = """
+        import multiprocessing, stepscope
+        def work(name): stepscope.gauge(name, 1)
+        def run_worker(name):
+            worker = multiprocessing.get_context("forkserver").Process(target=work, args=(name,))
+            worker.start()
+            worker.join()
+        if __name__ == "__main__":
+            if early: run_worker("before")
+            for name in ("first", "second"):
+                with stepscope.record(f"{name}-{early}", mode="timers"): run_worker(name)
+            run_worker("after")
+    """
+    for early in (False, True):
+        python(write("job.py", f"early = {early}", job))
+        for name in ("first", "second"):
+            info = report("info", folder=f"{name}-{early}")
+            assert list(info["gauges"]) == [name] and info["process_count"] == 2
+
+
 def test_a_forked_child_writes_nothing_into_its_parents_tree():
     job = """
         import os, sys, stepscope
@@ -148,7 +169,7 @@ def test_terminated_pool_workers_keep_their_timers():
                 pool.map(task, range(150), chunksize=1)
     """
     record(job)
-    assert rows("top")["task"]["count"] == 150
+    assert rows("top")["task"]["count"] == 150 and report("top")["warnings"] == []
     assert "ForkPoolWorker-# (" in cli("info", "run", "-n", "0").stdout
 
 
