@@ -231,9 +231,10 @@ def test_frames_code_and_threads_that_vanish_cannot_crash_it():
     job = """
         import threading, time
         def deep(n): return n and deep(n - 1)
+        def work(): return [deep(n) for n in range(99)]
         def churn(i):
             space = {}
-            exec(compile(f"def f{i}():\\n yield [deep(n) for n in range(99)]\\n", f"<f{i}>", "exec"), globals(), space)
+            exec(compile(f"def f{i}(): yield work()", f"<f{i}>", "exec"), globals(), space)
             list(space[f"f{i}"]())
         end, i = time.time() + 2, 0
         while time.time() < end:
