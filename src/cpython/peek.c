@@ -4,7 +4,7 @@
 #include "base/os.h"
 
 /* Memory is fetched in aligned blocks, none of which can straddle a page. */
-enum { BLOCK = 256, BLOCKS_MOST = SS_GATHER_MOST, SLOTS = 4 * BLOCKS_MOST, UNUSED_KEPT = 48 };
+enum { BLOCK = 128, BLOCKS_MOST = SS_GATHER_MOST, SLOTS = 4 * BLOCKS_MOST, UNUSED_KEPT = 48 };
 enum { STEADY = 1 }; /* a flag in a planned address */
 
 static struct {

@@ -1,6 +1,7 @@
 #include "cpython/walk.h"
 
 #include "base/map.h"
+#include "base/text.h"
 #include "cpython/interp.h"
 
 #ifdef PY_INTERP_KNOWN
@@ -8,6 +9,7 @@
 enum {
     FRAMES_MOST = 4096,
     TRIES = 4,
+    SIGHTINGS_TO_TRUST = 4,
     CHUNK = 16 << 10, /* the least that the interpreter allocates for frames at a time */
     FUNCTIONS_MOST = 16384,
     TABLE_BYTES_MOST = 16 << 20,
@@ -19,6 +21,7 @@ typedef struct {
     size_t lines_size;
     int64_t last_offset;
     uint32_t last_line;
+    unsigned sightings;
 } function;
 
 static SS_VEC(function) functions;
@@ -39,19 +42,29 @@ void py_walk_forget(void) {
     ss_map_free(&function_index);
 }
 
-/* Code is freed and its address used again, strings and all, so the text is part of the key. */
+/* Code is freed and its address used again, strings and all, so the text is part of the key. But
+ * reading text is most of a deep stack's cost, and a module's code stays. So once that has been
+ * seen a few times, its pointers are key enough. */
 static function *function_for(uintptr_t address, const py_code *code, py_frame_namer namer) {
+    uint64_t shape =
+        ss_hash_word(ss_hash_word(code->lines, (uint64_t)code->size), (uint64_t)code->first_line);
+    uint64_t pointers = ss_hash_word(ss_hash_word(shape, code->name), code->file);
+    uint32_t known = ss_map_get(&function_index, address, pointers);
+    if (known != SS_NONE)
+        return &functions.at[known];
     char name[SS_NAME_SIZE];
     char file[1024];
     if (!py_read_text(code->name, name, sizeof name) ||
         !py_read_text(code->file, file, sizeof file))
         return NULL;
-    uint64_t print =
-        ss_hash_word(ss_hash_word(code->lines, (uint64_t)code->size), (uint64_t)code->first_line);
-    print = ss_hash_bytes(ss_hash_bytes(print, name, strlen(name)), file, strlen(file));
-    uint32_t known = ss_map_get(&function_index, address, print);
-    if (known != SS_NONE)
+    uint64_t print = ss_hash_bytes(ss_hash_bytes(shape, name, strlen(name)), file, strlen(file));
+    known = ss_map_get(&function_index, address, print);
+    if (known != SS_NONE) {
+        bool generated = file[0] == '<' && !ss_starts_with(file, "<frozen ");
+        if (!generated && ++functions.at[known].sightings == SIGHTINGS_TO_TRUST)
+            ss_map_put(&function_index, address, pointers, known);
         return &functions.at[known];
+    }
     if (functions.count == FUNCTIONS_MOST || table_bytes > TABLE_BYTES_MOST)
         py_walk_forget();
     function found = {.last_offset = INT64_MIN};
