@@ -71,12 +71,9 @@ static const ss_process *find_eldest(const ss_process *first, const ss_process *
     return eldest;
 }
 
-void ss_profile_end_input(ss_profile *profile, const char *path, uint32_t first) {
+void ss_profile_end_input(ss_profile *profile, uint32_t first) {
     ss_input *input = SS_PROFILE_PUSH(profile, inputs);
-    if (!input)
-        return;
-    input->path = ss_profile_text(profile, path);
-    if (first == profile->processes.count)
+    if (!input || first == profile->processes.count)
         return;
     ss_process *begin = profile->processes.at + first;
     ss_process *end = profile->processes.at + profile->processes.count;

@@ -96,7 +96,6 @@ typedef struct {
 } ss_source_line;
 
 typedef struct {
-    const char *path;
     int64_t span; /* from its first process's start to its last one's end */
 } ss_input;
 
@@ -146,6 +145,6 @@ const ss_durations *ss_profile_durations(ss_profile *profile, const ss_histogram
 void ss_durations_add(ss_histogram *into, const ss_durations *durations);
 
 /* Ends an input whose processes start at `first`: names them and picks the primary tracks. */
-void ss_profile_end_input(ss_profile *profile, const char *path, uint32_t first);
+void ss_profile_end_input(ss_profile *profile, uint32_t first);
 
 #endif

@@ -6,7 +6,6 @@
 #include "model/profile.h"
 
 typedef struct {
-    const char *name;
     bool (*sniff)(const ss_source *source); /* by content, from the source's head */
     ss_status (*read)(ss_source *source, ss_profile *profile, ss_error *err);
 } ss_importer;

@@ -331,5 +331,4 @@ static ss_status read_recording(ss_source *source, ss_profile *profile, ss_error
     return status;
 }
 
-const ss_importer ss_importer_recording = {
-    .name = "recording", .sniff = sniff, .read = read_recording};
+const ss_importer ss_importer_recording = {.sniff = sniff, .read = read_recording};

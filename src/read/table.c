@@ -34,7 +34,7 @@ ss_status ss_profile_add(ss_profile *profile, const char *path, ss_error *err) {
         folder ? ss_import_folder(path, profile, err) : ss_import_file(path, profile, err);
     if (status != SS_OK)
         return status;
-    ss_profile_end_input(profile, path, first);
+    ss_profile_end_input(profile, first);
     return profile->out_of_memory ? ss_fail_memory(err) : SS_OK;
 }
 

@@ -4,10 +4,13 @@ set(CMAKE_CXX_STANDARD 17)
 foreach(name base scopes crashes damage bounds)
   add_executable(test_${name} test_${name}.c support.c)
   target_link_libraries(test_${name} PRIVATE ss_base ss_record ss_profile)
-  target_compile_definitions(test_${name} PRIVATE $<$<BOOL:${STEPSCOPE_SANITIZE}>:SANITIZED>)
   add_test(NAME ${name} COMMAND test_${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()
+
+if(STEPSCOPE_SANITIZE)
+  target_compile_definitions(test_bounds PRIVATE SANITIZED)
+endif()
 
 # These fork children that start threads, which ThreadSanitizer does not allow.
 if(STEPSCOPE_SANITIZE MATCHES "thread")
