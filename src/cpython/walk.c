@@ -7,7 +7,7 @@
 #ifdef PY_INTERP_KNOWN
 
 enum {
-    FRAMES_MOST = 4096,
+    FRAMES_MOST = 1024, /* Python's default recursion limit is 1000 */
     TRIES = 4,
     SIGHTINGS_TO_TRUST = 4,
     CHUNK = 16 << 10, /* the least that the interpreter allocates for frames at a time */
@@ -92,7 +92,8 @@ static bool follow(uintptr_t thread, const void *cursor, ss_sampled_stack *out) 
     out->context = context;
     stack.count = 0;
     uintptr_t landmark = 0; /* Stale frames can form a ring, which comes back to this. */
-    for (size_t steps = 1; address && steps <= FRAMES_MOST; steps++) {
+    for (size_t steps = 1; address && stack.count < FRAMES_MOST && steps <= 2 * FRAMES_MOST;
+         steps++) {
         py_frame *frame = &stack.raw[stack.count];
         if (address == landmark || !py_read_frame(address, frame))
             return false;

@@ -6,6 +6,15 @@
 #include "record/private.h"
 #include "support.h"
 
+/* A recording ends by putting scratch memory under threads that may still be writing to it. The
+ * kernel does that atomically, but ThreadSanitizer takes it for a write to every byte. */
+// NOLINTBEGIN(bugprone-reserved-identifier)
+SS_API const char *__tsan_default_suppressions(void);
+const char *__tsan_default_suppressions(void) {
+    return "race:ss_ledger_detach\n";
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
 static const char *start(void) {
     const char *folder = fresh_folder();
     CHECK(ss_record_start(folder, NULL) == SS_OK);

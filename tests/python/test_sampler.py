@@ -255,13 +255,13 @@ def test_a_very_deep_stack_keeps_its_innermost_frames(depth):
     job = f"""
         import sys, time
         sys.setrecursionlimit(10000)
-        def bottom(): time.sleep(0.3)
+        def bottom(): time.sleep(0.8)
         def down(n): return down(n - 1) if n else bottom()
         down({depth})
     """
     record(job)
     top = rows("top")
-    assert top["bottom"]["self"] > 0.2 and top["(more frames)"]["total"] > 0.2
+    assert top["bottom"]["self"] > 0.5 and top["(more frames)"]["total"] > 0.5
     assert top["down"]["total"] < report("top")["total"]
 
 
