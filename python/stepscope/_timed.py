@@ -39,14 +39,7 @@ def timed(func: F) -> F:
     code = getattr(_unwrapped(func), "__code__", None)
     if code is not None:
         _native.locate(name, code.co_filename, code.co_firstlineno)
-    return _decorate(func, name, None)
-
-
-def decorate_for_scope(func: F, name: str, stack: _native.Stack | None, _timer: int) -> F:
-    """What `@timer(name)` does."""
-    if isinstance(func, (staticmethod, classmethod)):
-        return type(func)(_decorate(func.__func__, name, stack))
-    return _decorate(func, name, stack)
+    return decorate(func, name, None)
 
 
 def _unwrapped(func: object) -> object:
@@ -55,7 +48,10 @@ def _unwrapped(func: object) -> object:
     return func
 
 
-def _decorate(func: F, name: str, stack: _native.Stack | None) -> F:
+def decorate(func: F, name: str, stack: _native.Stack | None) -> F:
+    """What `@timer(name)` does."""
+    if isinstance(func, (staticmethod, classmethod)):
+        return type(func)(decorate(func.__func__, name, stack))
     import functools
     import types
 

@@ -246,7 +246,7 @@ _own_stack()
 _hooks.call_in_new_threads(_stack_for)
 
 
-def _node_attribute(attribute: str, name: str, stack: _native.Stack | None, address: int) -> Any:
+def _node_attribute(attribute: str, address: int, stack: _native.Stack | None) -> Any:
     """An attribute of the node that `with hierarchical_timer(name, stack) as node` gave."""
     owner = _own_stack() if stack is None else stack
     if not isinstance(owner, TimerStack):

@@ -40,9 +40,7 @@ void ss_group_count(const ss_selection *selection, ss_group *group, uint32_t nod
     if (source->kind == SS_NODE_SAMPLE)
         return;
     group->counted = true;
-    /* A thread counts when it ends, which a cut may leave out. */
-    int64_t least = source->kind == SS_NODE_TRACK;
-    group->count = ss_add(group->count, SS_MAX(selection->nodes[node].count, least));
+    group->count = ss_add(group->count, selection->nodes[node].count);
     if (!source->durations || selection->is_cut)
         return;
     if (!group->durations)

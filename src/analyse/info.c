@@ -93,7 +93,7 @@ static void add_processes(const ss_selection *selection) {
     SS_EACH (track, profile->tracks) {
         const ss_selected *root = &selection->nodes[track->root];
         member *owner = &members[track->process];
-        owner->threads = ss_add(owner->threads, root->kept ? SS_MAX(root->count, 1) : 0);
+        owner->threads = ss_add(owner->threads, root->kept ? root->count : 0);
         owner->time = ss_add(owner->time, track->main ? root->total.time : 0);
     }
     qsort(members, count, sizeof *members, eldest_first);

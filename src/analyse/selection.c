@@ -176,8 +176,11 @@ static void add_up(const ss_selection *selection) {
         const ss_node *node = &selection->profile->nodes.at[i];
         ss_selected *selected = &selection->nodes[i];
         ss_amount_add(&selected->total, selected->self);
-        if (node->parent == SS_NONE)
+        if (node->parent ==
+            SS_NONE) { /* A thread counts when it ends, which a cut may leave out. */
+            selected->count = SS_MAX(selected->count, 1);
             continue;
+        }
         selection->nodes[node->parent].kept |= selected->kept;
         if (!node->parallel)
             ss_amount_add(&selection->nodes[node->parent].total, selected->total);

@@ -236,15 +236,16 @@ static PyObject *scope_resume(PyObject *object, PyObject *unused) {
     Py_RETURN_NONE;
 }
 
-/* Calls module.function(first, name, stack, timer's address). */
-static PyObject *hand_over(scope *self, const char *module, const char *function, PyObject *first) {
-    PyObject *imported = PyImport_ImportModule(module);
+/* Calls module.function(first, second, stack), and steals `first` and `second`. */
+static PyObject *hand_over(scope *self, const char *module, const char *function, PyObject *first,
+                           PyObject *second) {
+    PyObject *imported = first && second ? PyImport_ImportModule(module) : NULL;
+    PyObject *stack = self->stack ? (PyObject *)self->stack : Py_None;
     PyObject *result =
-        imported ? PyObject_CallMethod(imported, function, "ONOK", first, py_name_text(self->name),
-                                       self->stack ? (PyObject *)self->stack : Py_None,
-                                       (unsigned long long)(uintptr_t)self->latest.entry.timer)
-                 : NULL;
+        imported ? PyObject_CallMethod(imported, function, "OOO", first, second, stack) : NULL;
     Py_XDECREF(imported);
+    Py_XDECREF(first);
+    Py_XDECREF(second);
     return result;
 }
 
@@ -253,17 +254,17 @@ static PyObject *scope_call(PyObject *object, PyObject *args, PyObject *keywords
     static char *names[] = {"", NULL};
     if (!PyArg_ParseTupleAndKeywords(args, keywords, "O:timer", names, &function))
         return NULL;
-    return hand_over((scope *)object, "stepscope._timed", "decorate_for_scope", function);
+    scope *self = (scope *)object;
+    Py_INCREF(function);
+    return hand_over(self, "stepscope._timed", "decorate", function, py_name_text(self->name));
 }
 
 /* In ML-Agents, `with hierarchical_timer(name) as node` gives a TimerNode. Looking it up only when
  * one of its attributes is wanted keeps that out of every other `with`. */
 static PyObject *node_attribute(PyObject *object, void *name) {
-    PyObject *text = PyUnicode_FromString(name);
-    PyObject *value =
-        text ? hand_over((scope *)object, "stepscope.mlagents", "_node_attribute", text) : NULL;
-    Py_XDECREF(text);
-    return value;
+    scope *self = (scope *)object;
+    return hand_over(self, "stepscope.mlagents", "_node_attribute", PyUnicode_FromString(name),
+                     PyLong_FromSize_t((uintptr_t)self->latest.entry.timer));
 }
 
 static PyGetSetDef scope_attributes[] = {

@@ -73,11 +73,11 @@ static void find_end(reading *in) {
 }
 
 static ss_state state_of(const ss_header *header) {
+    if (header->finished)
+        return SS_STATE_FINISHED;
     ss_os_realm here;
     ss_os_this_realm(&here);
     int alive = ss_header_alive(header, &here);
-    if (header->finished)
-        return SS_STATE_FINISHED;
     if (alive < 0)
         return SS_STATE_UNFINISHED;
     return alive ? SS_STATE_RUNNING : SS_STATE_KILLED;

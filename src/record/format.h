@@ -227,6 +227,10 @@ static inline uint32_t ss_header_check(const ss_header *header) {
                                    offsetof(ss_header, finished) - from);
 }
 
+static inline bool ss_header_sound(const ss_header *header) {
+    return header->version == SS_FORMAT_VERSION && header->check == ss_header_check(header);
+}
+
 static inline uint32_t ss_header_seal(const ss_header *header) {
     size_t from = offsetof(ss_header, used);
     return (uint32_t)ss_hash_bytes(header->check, (const char *)header + from,

@@ -155,7 +155,8 @@ static void settle(void) {
     SS_RELEASE(settled, true);
 }
 
-void ss_record_join(void) {
+/* Starts recording now if STEPSCOPE_DIR, or a forked parent, asks for it. */
+static void join(void) {
     if (SS_ACQUIRE(settled))
         return;
     int saved_errno = errno;
@@ -167,7 +168,7 @@ void ss_record_join(void) {
 }
 
 ss_session *ss_lock_session(void) {
-    ss_record_join();
+    join();
     ss_lock();
     return ss_recorder.session;
 }
@@ -207,7 +208,7 @@ void ss_record_stop(void) {
 }
 
 const char *ss_record_folder(void) {
-    ss_record_join();
+    join();
     pthread_mutex_lock(&control);
     const char *folder = current ? current->folder : NULL;
     pthread_mutex_unlock(&control);

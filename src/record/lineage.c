@@ -51,7 +51,7 @@ static ss_header *map_header(const char *folder, uint32_t pid, uint64_t birth) {
     close(fd);
     if (header == MAP_FAILED)
         return NULL;
-    if (header->version == SS_FORMAT_VERSION && header->check == ss_header_check(header))
+    if (ss_header_sound(header))
         return header;
     munmap(header, sizeof *header);
     return NULL;

@@ -109,9 +109,6 @@ SS_API void ss_note(ss_name key, const char *value);
 /* Labels a thread that was running before the recording began. */
 SS_API void ss_label_other_thread(uint32_t thread, const char *label);
 
-/* Starts recording now if STEPSCOPE_DIR, or a forked parent, asks for it. Otherwise that happens
- * at the first timer. */
-SS_API void ss_record_join(void);
 /* Finishes the recording for good; for ways out of a process that skip atexit. */
 SS_API void ss_record_exit(void);
 /* Ends the recorder's thread, or starts it again: some runtimes count threads at a fork. */

@@ -59,13 +59,19 @@ INLINE void pop(ss_stack *stack, ss_timer *timer, int64_t now) {
     SS_RELEASE(stack->current, timer->parent);
 }
 
+/* The stack, up to date; NULL when out of memory. */
+static ss_stack *ready(ss_stack *stack) {
+    stack = ss_stack_or_own(stack);
+    if (stack && has_news(stack))
+        ss_stack_catch_up(stack);
+    return stack;
+}
+
 static __attribute__((noinline)) ss_scope enter_slowly(ss_stack *stack, ss_name name,
                                                        const void *anchor) {
-    stack = ss_stack_or_own(stack);
+    stack = ready(stack);
     if (!stack)
         return 0;
-    if (has_news(stack))
-        ss_stack_catch_up(stack);
     ss_timer *timer = ss_stack_child(stack, stack->current, name, false);
     if (!timer)
         return 0;
@@ -148,14 +154,6 @@ ss_scope ss_stack_enter(ss_stack *stack, ss_name name, const void *anchor, const
 
 void ss_stack_leave(ss_stack *stack, ss_scope scope, bool (*spare_inner)(void)) {
     leave(stack ? stack : ss_thread_stack, scope, spare_inner);
-}
-
-/* The stack, up to date; NULL when out of memory. */
-static ss_stack *ready(ss_stack *stack) {
-    stack = ss_stack_or_own(stack);
-    if (stack && has_news(stack))
-        ss_stack_catch_up(stack);
-    return stack;
 }
 
 size_t ss_stack_pause(ss_stack *stack, ss_scope scope, ss_paused *out) {

@@ -25,8 +25,7 @@ static bool has_exited(int folder, const char *name, const ss_os_realm *here, in
         return false;
     bool read_whole = read(fd, &header, sizeof header) == (ssize_t)sizeof header;
     close(fd);
-    if (!read_whole || header.version != SS_FORMAT_VERSION ||
-        header.check != ss_header_check(&header))
+    if (!read_whole || !ss_header_sound(&header))
         return false;
     *life = (int64_t)((uint64_t)header.beat.clock - (uint64_t)header.start.clock);
     return ss_header_alive(&header, here) == 0;
