@@ -21,12 +21,23 @@ typedef struct ss_profile ss_profile;
 typedef struct ss_query ss_query;
 typedef struct ss_report ss_report;
 
-/* Opens a run folder, a folder of runs (its latest), a file, gzipped or not, or "-". What is
- * damaged but partly readable opens, with warnings in its reports. On failure *out is NULL. */
+/* Opens a run folder, a folder of runs (its latest), a file in any format that stepscope reads,
+ * gzipped or not, a folder of such files, or "-". What is damaged but partly readable opens, with
+ * warnings in its reports. On failure *out is NULL. */
 SS_API ss_status ss_profile_open(const char *path, ss_profile **out, ss_error *err);
 /* Adds another input. Their times add up. After a failure the profile may only be closed. */
 SS_API ss_status ss_profile_add(ss_profile *profile, const char *path, ss_error *err);
 SS_API void ss_profile_close(ss_profile *profile);
+
+/* A profile with no inputs yet, for choosing how they are read. NULL when out of memory. */
+SS_API ss_profile *ss_profile_new(void);
+/* Options are the command line's: "unit", "threads", and "strict", whose value is ignored. */
+SS_API ss_status ss_profile_set(ss_profile *profile, const char *option, const char *value,
+                                ss_error *err);
+/* While ss_profile_add reads a file, it calls `progress` often, on its own thread, with the bytes
+ * done and the file's size, or 0 if that is unknown. Returning 0 makes ss_profile_add fail. */
+typedef int ss_progress_fn(void *context, const char *path, size_t done, size_t size);
+SS_API void ss_profile_watch(ss_profile *profile, ss_progress_fn *progress, void *context);
 
 /* NULL when out of memory. */
 SS_API ss_query *ss_query_new(void);
@@ -55,6 +66,12 @@ SS_API const char *ss_report_warning(const ss_report *report, size_t index);
  * bars, and is plain and 80 columns wide anywhere else. */
 SS_API ss_status ss_report_write(const ss_report *report, const char *format, FILE *out,
                                  ss_error *err);
+
+/* Writes what `query`, which may be NULL, keeps of the profile. `format` is "chrome",
+ * "speedscope", "folded", "pprof", "pstats", "mlagents", "csv" or "stepscope". On success *notes is
+ * a report with no rows, whose warnings include what the format could not hold; else NULL. */
+SS_API ss_status ss_convert(const ss_profile *profile, const char *format, const ss_query *query,
+                            FILE *out, ss_report **notes, ss_error *err);
 
 /* Writes <run_id>_timers.json into a run folder, from the recordings that are there now. */
 SS_API ss_status ss_run_summarise(const char *folder, ss_error *err);

@@ -73,7 +73,9 @@ int ss_group_compare(const ss_group *a, const ss_group *b, ss_sort sort) {
 }
 
 const char *ss_kind_name(ss_frame_kind kind) {
-    static const char *const names[] = {
-        [SS_KIND_TIMER] = "timer", [SS_KIND_FUNCTION] = "function", [SS_KIND_MARKER] = "marker"};
+    static const char *const names[] = {[SS_KIND_TIMER] = "timer",
+                                        [SS_KIND_FUNCTION] = "function",
+                                        [SS_KIND_MARKER] = "marker",
+                                        [SS_KIND_KERNEL] = "kernel"};
     return names[kind];
 }

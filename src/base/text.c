@@ -25,6 +25,13 @@ uint32_t ss_utf8_next(const char **text) {
                                                                          : character;
 }
 
+size_t ss_utf8_valid(const char *text) {
+    const char *end = text;
+    uint32_t character = ss_utf8_next(&end);
+    bool valid = character == SS_REPLACEMENT ? ss_starts_with(text, "\xef\xbf\xbd") : character;
+    return valid ? (size_t)(end - text) : 0;
+}
+
 size_t ss_utf8_put(char *out, uint32_t character) {
     static const unsigned char leads[] = {0, 0xc0, 0xe0, 0xf0};
     size_t extra = (size_t)(character >= 0x80) + (character >= 0x800) + (character >= 0x10000);

@@ -11,6 +11,8 @@ enum { SS_REPLACEMENT = 0xfffd };
 /* Decodes one character of a terminated string and steps over it. A byte that is not UTF-8 gives
  * SS_REPLACEMENT. */
 uint32_t ss_utf8_next(const char **text);
+/* The length of the character at `text`; 0 if it is zero or not UTF-8. */
+size_t ss_utf8_valid(const char *text);
 /* Writes up to four bytes and says how many. */
 size_t ss_utf8_put(char *out, uint32_t character);
 /* The length of `text`, or of its longest start that fits `limit` bytes and splits no character. */

@@ -28,8 +28,39 @@ static inline bool cli_equal(const char *a, const char *b) {
     return strcmp(a, b) == 0;
 }
 
+/* What a command on a profile was asked. */
+typedef struct {
+    ss_profile *profile; /* empty until cli_read_inputs */
+    ss_query *query;
+    char **inputs;
+    size_t input_count;
+    bool has_limit, wants_help;
+} cli_request;
+
+extern const char cli_shared_usage[];
+
+/* `own_option` takes the next argument if it is one of the command's own options. Gives 0 or, after
+ * a message, an exit code. Free the request either way. */
+int cli_parse_request(cli_args *args, cli_request *request,
+                      bool (*own_option)(cli_args *args, void *context), void *context);
+ss_status cli_read_inputs(const cli_request *request, ss_error *err);
+void cli_put_warnings(const ss_report *report);
+void cli_request_free(cli_request *request);
+
+typedef struct {
+    double due;
+    bool shown;
+} cli_bar;
+
+void cli_bar_start(cli_bar *bar, ss_profile *profile);
+void cli_bar_end(const cli_bar *bar, ss_profile *profile);
+
 int cli_show(cli_args *args);
+int cli_convert(cli_args *args);
+int cli_query(cli_args *args);
 int cli_run(cli_args *args);
+/* The interpreter that this command was installed for. It may be written into `path`. */
+char *cli_find_python(char *path, size_t size);
 /* Prints a few lines about a run that has just ended. */
 void cli_summarise(const char *folder);
 

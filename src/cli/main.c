@@ -10,7 +10,9 @@ static const char usage[] =
     "  top INPUT...        the functions and timers that take the most time\n"
     "  tree INPUT...       time by call path, with workers as parallel subtrees\n"
     "  lines INPUT...      the source lines that take the most time\n"
-    "  info INPUT...       processes, open scopes, steps, phases and gauges\n"
+    "  info INPUT...       processes, open scopes, steps, devices and gauges\n"
+    "  convert INPUT...    write a profile in another tool's format, or our own\n"
+    "  query INPUT SQL     run SQL over a profile's tables\n"
     "\n"
     "`stepscope COMMAND --help` says more; `stepscope --version` gives the version.\n";
 
@@ -66,7 +68,12 @@ bool cli_switch(cli_args *args, const char *name, char letter) {
 }
 
 int main(int argc, char **argv) {
-    static const char *const analyses[] = {"top", "tree", "lines", "info"};
+    static const struct {
+        const char *name;
+        int (*run)(cli_args *args);
+    } commands[] = {{"run", cli_run},    {"top", cli_show},  {"tree", cli_show},
+                    {"lines", cli_show}, {"info", cli_show}, {"convert", cli_convert},
+                    {"query", cli_query}};
     if (argc < 2) {
         fputs(usage, stderr);
         return EXIT_BAD_INPUT;
@@ -77,10 +84,9 @@ int main(int argc, char **argv) {
     if (cli_switch(&args, "version", 'V'))
         return printf("stepscope %s\n", ss_version()) < 0;
     args.next++;
-    if (cli_equal(args.command, "run"))
-        return cli_run(&args);
-    for (size_t i = 0; i < sizeof analyses / sizeof analyses[0]; i++)
-        if (cli_equal(args.command, analyses[i]))
-            return cli_show(&args);
-    return cli_fail("unknown command '%s'; use run, top, tree, lines or info", args.command);
+    for (size_t i = 0; i < sizeof commands / sizeof commands[0]; i++)
+        if (cli_equal(args.command, commands[i].name))
+            return commands[i].run(&args);
+    return cli_fail("unknown command '%s'; use run, top, tree, lines, info, convert or query",
+                    args.command);
 }

@@ -37,7 +37,7 @@ static bool same_file(const char *a, const char *b) {
 }
 
 /* The interpreter beside this command is the one that it was installed for. */
-static char *find_python(char *path, size_t size) {
+char *cli_find_python(char *path, size_t size) {
     static char on_path[] = "python3";
     char self[PATH_MAX];
     char plain[PATH_MAX + 16];
@@ -139,7 +139,7 @@ int cli_run(cli_args *args) {
     /* `run python train.py` and `run torchrun ...` can only mean commands. */
     wanted.is_command |= !strpbrk(*job, "./") && **job != '-' && access(*job, F_OK) != 0;
     if (!wanted.is_command) /* There is room before it: at least our own name and "run". */
-        *--job = find_python(python, sizeof python);
+        *--job = cli_find_python(python, sizeof python);
     bool started;
     int status = cli_supervise(job, &started);
     if (records && started)

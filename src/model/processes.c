@@ -71,7 +71,26 @@ static const ss_process *find_eldest(const ss_process *first, const ss_process *
     return eldest;
 }
 
+/* Where the latest input's processes start, if the ones from `first` on are other ranks of it. */
+static uint32_t join_ranks(ss_profile *profile, uint32_t first) {
+    const ss_process *processes = profile->processes.at;
+    uint32_t earlier = first;
+    while (earlier && processes[earlier - 1].input == profile->inputs.count - 1)
+        earlier--;
+    ss_map ranks = {0};
+    bool joins = earlier < first && first < profile->processes.count;
+    for (uint32_t i = earlier; joins && i < profile->processes.count; i++) {
+        uint64_t rank = (uint64_t)processes[i].rank;
+        joins = processes[i].rank >= 0 && (i < first ? ss_map_put(&ranks, rank, 0, 0)
+                                                     : ss_map_get(&ranks, rank, 0) == SS_NONE);
+    }
+    ss_map_free(&ranks);
+    profile->inputs.count -= joins;
+    return joins ? earlier : first;
+}
+
 void ss_profile_end_input(ss_profile *profile, uint32_t first) {
+    first = join_ranks(profile, first);
     ss_input *input = SS_PROFILE_PUSH(profile, inputs);
     if (!input || first == profile->processes.count)
         return;
@@ -80,7 +99,7 @@ void ss_profile_end_input(ss_profile *profile, uint32_t first) {
     name_processes(profile, begin, end);
 
     int64_t started = INT64_MAX;
-    int64_t ended = 0;
+    int64_t ended = INT64_MIN;
     for (ss_process *process = begin; process < end; process++) {
         process->input = profile->inputs.count - 1;
         /* An entry that a later one of the same process follows was ended by exec. */
@@ -94,6 +113,6 @@ void ss_profile_end_input(ss_profile *profile, uint32_t first) {
 
     const ss_process *eldest = find_eldest(begin, end);
     SS_EACH (track, profile->tracks)
-        if (eldest && track->main && track->process >= first)
-            track->primary = same_process(&profile->processes.at[track->process], eldest);
+        if (track->main && track->process >= first)
+            track->primary = eldest && same_process(&profile->processes.at[track->process], eldest);
 }

@@ -4,8 +4,6 @@
 
 #include "base/text.h"
 
-enum { TEXT_MOST = 4096 };
-
 ss_profile *ss_profile_new(void) {
     return calloc(1, sizeof(ss_profile));
 }
@@ -13,14 +11,20 @@ ss_profile *ss_profile_new(void) {
 void ss_profile_close(ss_profile *profile) {
     if (!profile)
         return;
-    void *tables[] = {
-        profile->inputs.at,           profile->processes.at,       profile->tracks.at,
-        profile->frames.at,           profile->nodes.at,           profile->slices.at,
-        profile->gauges.at,           profile->notes.at,           profile->sources.at,
-        (void *)profile->warnings.at, (void *)profile->absorbed.at};
+    SS_EACH (track, profile->tracks)
+        free(track->spans);
+    void *tables[] = {profile->inputs.at,          profile->processes.at,
+                      profile->tracks.at,          profile->frames.at,
+                      profile->nodes.at,           profile->slices.at,
+                      profile->calls.at,           profile->episodes.at,
+                      profile->steps.at,           profile->counters.at,
+                      profile->gauges.at,          profile->notes.at,
+                      profile->sources.at,         (void *)profile->warnings.at,
+                      (void *)profile->absorbed.at};
     for (size_t i = 0; i < SS_COUNT(tables); i++)
         free(tables[i]);
     ss_map_free(&profile->frame_index);
+    ss_map_free(&profile->child_index);
     ss_map_free(&profile->gauge_index);
     ss_map_free(&profile->note_index);
     ss_map_free(&profile->source_index);
@@ -37,19 +41,27 @@ void *ss_profile_checked(ss_profile *profile, void *allocated) {
 const char *ss_profile_text(ss_profile *profile, const char *text) {
     if (!text)
         return NULL;
-    char valid[TEXT_MOST + 4];
+    char valid[SS_NAME_MOST + 4];
     size_t size = 0;
-    while (*text && size < TEXT_MOST)
+    while (*text && size < SS_NAME_MOST)
         size += ss_utf8_put(valid + size, ss_utf8_next(&text));
     uint32_t id = ss_strtab_add(&profile->texts, valid, size);
     profile->out_of_memory |= id == SS_NONE;
     return id == SS_NONE ? "" : profile->texts.texts.at[id];
 }
 
+const char *ss_profile_bytes(ss_profile *profile, const char *text, size_t size) {
+    char ended[SS_NAME_MOST + 4];
+    size = SS_MIN(size, sizeof ended - 1);
+    memcpy(ended, text, size);
+    ended[size] = 0;
+    return ss_profile_text(profile, ended);
+}
+
 static const char *format_text(ss_profile *profile, const char *format, va_list args)
     SS_PRINTF(2, 0);
 static const char *format_text(ss_profile *profile, const char *format, va_list args) {
-    char text[TEXT_MOST];
+    char text[SS_NAME_MOST];
     vsnprintf(text, sizeof text, format, args);
     return ss_profile_text(profile, text);
 }
@@ -102,6 +114,38 @@ uint32_t ss_profile_node(ss_profile *profile, ss_node node) {
     if (node.parent != SS_NONE)
         added->track = profile->nodes.at[node.parent].track;
     return profile->nodes.count - 1;
+}
+
+uint32_t ss_profile_child(ss_profile *profile, ss_node node) {
+    if (node.parent == SS_NONE || node.frame == SS_NONE)
+        return SS_NONE;
+    uint64_t a = ss_pair(node.parent, node.frame);
+    uint64_t b =
+        ss_pair(node.stream << 2 | (uint32_t)node.on_device << 1 | node.parallel, node.line);
+    uint32_t known = ss_map_get(&profile->child_index, a, b);
+    if (known != SS_NONE || ss_profile_node(profile, node) == SS_NONE)
+        return known;
+    return index_last(profile, &profile->child_index, a, b, profile->nodes.count);
+}
+
+uint32_t ss_profile_process(ss_profile *profile, const char *format, const char *label) {
+    ss_process *added = SS_PROFILE_PUSH(profile, processes);
+    if (!added)
+        return SS_NONE;
+    *added = (ss_process){.format = ss_profile_text(profile, format),
+                          .label = ss_profile_text(profile, label),
+                          .rank = -1,
+                          .birth = profile->processes.count,
+                          .members = 1};
+    return profile->processes.count - 1;
+}
+
+void ss_profile_sum_nodes(ss_profile *profile, uint32_t first) {
+    ss_node *nodes = profile->nodes.at;
+    for (uint32_t i = profile->nodes.count; i-- > first;)
+        if (nodes[i].parent != SS_NONE && !nodes[i].parallel)
+            nodes[nodes[i].parent].measured =
+                ss_add(nodes[nodes[i].parent].measured, nodes[i].measured);
 }
 
 uint32_t ss_profile_track(ss_profile *profile, ss_track_info track) {

@@ -8,9 +8,17 @@
 
 #include "base/error.h"
 #include "base/histogram.h"
+#include "base/source.h"
 #include "base/strtab.h"
 
-typedef enum { SS_KIND_TIMER, SS_KIND_FUNCTION, SS_KIND_MARKER } ss_frame_kind;
+enum {
+    SS_NAME_MOST = 16 * 1024, /* bytes of any text; the rest is cut off */
+    SS_NESTING_MOST = 10000,  /* of an imported tree; a deeper one is refused */
+};
+
+#define SS_NO_STEP (UINT64_C(1) << 62)
+
+typedef enum { SS_KIND_TIMER, SS_KIND_FUNCTION, SS_KIND_MARKER, SS_KIND_KERNEL } ss_frame_kind;
 
 typedef struct {
     const char *name, *file;
@@ -37,6 +45,7 @@ typedef struct {
     const char *role;  /* the label, program or rank */
     const char *name;  /* the role, made unique in its input */
     const char *host, *command, *runtime;
+    const char *format; /* of the file that it came from, such as "pstats" */
     uint32_t input, pid, parent_pid, rate;
     int32_t rank; /* -1 if none */
     uint64_t birth;
@@ -48,25 +57,51 @@ typedef struct {
     const ss_durations *step_times;
 } ss_process;
 
+/* One call of a node, on its input's clock. */
+typedef struct {
+    int64_t start, end;
+    uint32_t node;
+    uint32_t step; /* the one that it is or, on a device, that launched it; else SS_NONE */
+} ss_span;
+
+/* What the file says of who called whom. */
+typedef enum {
+    SS_CALLS_TREE,
+    SS_CALLS_EDGES, /* functions and their callers; the tree is estimated from those */
+    SS_CALLS_NONE,  /* functions alone; each hangs from the root with its self time */
+} ss_calls_known;
+
 typedef struct {
     uint32_t process, root, thread;
     const char *label;
-    bool main;    /* the first thread of its process */
+    const char *device; /* such as "GPU 0", if the track is one of its streams */
+    bool main;          /* the first thread of its process */
     bool primary; /* its time is the profile's wall time; the other tracks are parallel to it */
+    bool async;   /* its spans are tasks, which overlap freely */
+    ss_calls_known calls;
+    /* If the file has a timeline: the track's window, and its spans, which the profile frees. They
+     * are in order of start, outermost first. A device's are of nodes on the launching tracks. */
+    int64_t start, end;
+    ss_span *spans;
+    size_t span_count;
 } ss_track_info;
 
 typedef enum { SS_NODE_TRACK, SS_NODE_TIMER, SS_NODE_SAMPLE } ss_node_kind;
 
 /* Measured and sampled time are kept apart. Tracks and timers have a count and a measured total;
- * samples, which hang below them, have running and waiting self time. A parent precedes its
- * children. */
+ * samples, which hang below them, have running and waiting self time. Whatever another tool's file
+ * gives a time for is a timer here. A parent precedes its children. */
 typedef struct {
     uint32_t parent, track, frame; /* a track's root has no parent or frame */
-    uint32_t line;
+    uint32_t line;                 /* that the frame was at; 0 if unknown */
+    uint32_t stream;               /* if `on_device`, the track that it ran on */
     ss_node_kind kind;
     bool parallel; /* its time does not add into its parent's */
     bool outer;    /* a frame that was already running when its timer opened */
     bool open;
+    bool on_device;
+    bool uncounted; /* the file does not say how often it was called */
+    bool estimated; /* its time is from samples, or shared out by edges */
     int64_t count, measured, open_for;
     int64_t running, waiting;
     const ss_durations *durations;
@@ -76,9 +111,38 @@ typedef struct {
 typedef struct {
     uint32_t node, level;
     const char *phase;
-    uint64_t first;
-    int64_t a, b; /* count and measured, or running and waiting */
+    uint64_t first; /* may be SS_NO_STEP */
+    int64_t a, b;   /* count and measured, or running and waiting */
 } ss_slice;
+
+/* A row of a table of functions, as in pstats: for one caller, or for all if `caller` is SS_NONE.
+ * Its track's nodes add up to the same self times and counts, but not to the same totals. */
+typedef struct {
+    uint32_t track, frame, caller;
+    const char *phase;
+    uint64_t step;            /* may be SS_NO_STEP */
+    int64_t count, primitive; /* all calls, and those that were not recursive; -1 if unknown */
+    int64_t self, total;
+} ss_call_row;
+
+/* A step that has a name, which --phase also takes. */
+typedef struct {
+    const char *name, *phase;
+    uint64_t step;
+} ss_episode;
+
+/* A step of a timeline. */
+typedef struct {
+    uint32_t process, number;
+    int64_t start, end;
+} ss_step_window;
+
+typedef struct {
+    int64_t at;
+    double value;
+    const char *name;
+    uint32_t process;
+} ss_counter_point;
 
 typedef struct {
     const char *name;
@@ -101,7 +165,16 @@ typedef struct {
 
 typedef SS_VEC(const char *) ss_texts;
 
+/* How inputs are to be read. */
+typedef struct {
+    bool strict;
+    int64_t unit;     /* of counts that have none; 0 if not given */
+    unsigned threads; /* 0 for as many as there are cores */
+    ss_progress progress;
+} ss_settings;
+
 struct ss_profile {
+    ss_settings settings;
     ss_strtab texts;
     ss_arena arena;
     SS_VEC(ss_input) inputs;
@@ -110,16 +183,18 @@ struct ss_profile {
     SS_VEC(ss_frame) frames;
     SS_VEC(ss_node) nodes;
     SS_VEC(ss_slice) slices;
+    SS_VEC(ss_call_row) calls;
+    SS_VEC(ss_episode) episodes;
+    SS_VEC(ss_step_window) steps;
+    SS_VEC(ss_counter_point) counters;
     SS_VEC(ss_gauge_info) gauges;
     SS_VEC(ss_note_info) notes;
     SS_VEC(ss_source_line) sources;
     ss_texts warnings;
     ss_texts absorbed; /* names of files whose contents another file includes */
-    ss_map frame_index, gauge_index, note_index, source_index;
+    ss_map frame_index, child_index, gauge_index, note_index, source_index;
     bool out_of_memory; /* Once set, additions may have been lost: check it when reading ends. */
 };
-
-ss_profile *ss_profile_new(void);
 
 /* Like SS_PUSH, but remembers a failure. */
 #define SS_PROFILE_PUSH(profile, table)                                                            \
@@ -127,12 +202,21 @@ ss_profile *ss_profile_new(void);
 void *ss_profile_checked(ss_profile *profile, void *allocated);
 
 const char *ss_profile_text(ss_profile *profile, const char *text);
+/* The same for `size` bytes. A zero among them ends the text. */
+const char *ss_profile_bytes(ss_profile *profile, const char *text, size_t size);
 const char *ss_profile_format(ss_profile *profile, const char *format, ...) SS_PRINTF(2, 3);
 void ss_profile_warn(ss_profile *profile, const char *format, ...) SS_PRINTF(2, 3);
 
 /* These take interned text. Those that give an index give SS_NONE when out of memory. */
 uint32_t ss_profile_frame(ss_profile *profile, ss_frame frame);
 uint32_t ss_profile_node(ss_profile *profile, ss_node node);
+/* Like ss_profile_node, but gives the node that it added before with the same parent, frame, line,
+ * stream and `parallel`, if there is one. */
+uint32_t ss_profile_child(ss_profile *profile, ss_node node);
+/* Adds a finished process with no rank. Both texts are literals or interned. */
+uint32_t ss_profile_process(ss_profile *profile, const char *format, const char *label);
+/* Turns the measured time of the nodes from `first` on from self time into totals. */
+void ss_profile_sum_nodes(ss_profile *profile, uint32_t first);
 /* Adds the track and its root node, and gives the root. */
 uint32_t ss_profile_track(ss_profile *profile, ss_track_info track);
 void ss_profile_gauge(ss_profile *profile, ss_gauge_info gauge); /* merges by name */
@@ -144,7 +228,8 @@ const char *ss_profile_source(const ss_profile *profile, const char *file, uint3
 const ss_durations *ss_profile_durations(ss_profile *profile, const ss_histogram *histogram);
 void ss_durations_add(ss_histogram *into, const ss_durations *durations);
 
-/* Ends an input whose processes start at `first`: names them and picks the primary tracks. */
+/* Ends an input whose processes start at `first`: names them and picks the primary tracks. Further
+ * ranks of the input before it join that one. */
 void ss_profile_end_input(ss_profile *profile, uint32_t first);
 
 #endif

@@ -109,5 +109,8 @@ ss_status ss_import_folder(const char *path, ss_profile *profile, ss_error *err)
     ss_listing_free(&listing);
     if (lock >= 0)
         close(lock);
-    return status == SS_OK && !is_run ? import_latest(path, profile, err) : status;
+    bool has_phases = false;
+    if (status == SS_OK && !is_run)
+        status = ss_import_phases(path, profile, &has_phases, err);
+    return status == SS_OK && !is_run && !has_phases ? import_latest(path, profile, err) : status;
 }

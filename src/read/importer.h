@@ -5,17 +5,28 @@
 #include "base/source.h"
 #include "model/profile.h"
 
+/* A reader adds processes and their tracks, and notes its repairs in the source. */
 typedef struct {
     bool (*sniff)(const ss_source *source); /* by content, from the source's head */
     ss_status (*read)(ss_source *source, ss_profile *profile, ss_error *err);
 } ss_importer;
 
-extern const ss_importer ss_importer_recording;
+extern const ss_importer ss_importer_recording, ss_importer_saved, ss_importer_pstats,
+    ss_importer_function_table;
 
-/* Adds one file of any known format. */
+/* Opens a source that tells the profile's watcher of its progress. Close it even on failure. */
+ss_status ss_import_open(ss_source *source, const char *path, const ss_profile *profile,
+                         ss_error *err);
+/* Warns of the source's repairs or, if the profile is strict, fails with the first. */
+ss_status ss_import_repairs(ss_source *source, ss_profile *profile, ss_error *err);
+
+/* Adds one file of any known format. The caller ends the input. */
 ss_status ss_import_file(const char *path, ss_profile *profile, ss_error *err);
-/* Adds a run folder, or the latest run in a folder of runs. */
+/* Adds a run folder, the latest run in a folder of runs, or a folder of other tools' files. */
 ss_status ss_import_folder(const char *path, ss_profile *profile, ss_error *err);
+/* Adds a folder of profile-<phase>.csv files as one process, and says whether it is such a folder.
+ * The caller ends the input. */
+ss_status ss_import_phases(const char *folder, ss_profile *profile, bool *found, ss_error *err);
 
 /* Readers of a run folder share this lock, and whoever folds its files holds it alone. Returns a
  * descriptor to close, or -1 if the lock was not to be had. */

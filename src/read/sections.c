@@ -22,24 +22,6 @@ void ss_image_damage(ss_image *image, size_t offset) {
         image->first_damage = offset;
 }
 
-static ss_status read_all(ss_image *image, ss_source *source, ss_error *err) {
-    for (size_t capacity = 64 << 10;; capacity = SS_MIN(capacity * 4, SS_FILE_MOST + (size_t)8)) {
-        char *bytes = realloc(image->bytes, capacity);
-        if (!bytes)
-            return ss_fail_memory(err);
-        image->bytes = bytes;
-        size_t got;
-        ss_status status =
-            ss_source_read(source, bytes + image->size, capacity - image->size, &got, err);
-        image->size += got;
-        if (status != SS_OK || image->size < capacity)
-            return status;
-        if (image->size > SS_FILE_MOST)
-            return ss_fail(err, SS_ERR_FORMAT, source->path, SS_FILE_MOST,
-                           "longer than a recording can be (%d MiB)", SS_FILE_MOST >> 20);
-    }
-}
-
 static ss_status read_header(ss_image *image, const char *path, ss_error *err) {
     ss_header *header = &image->header;
     if (image->size < sizeof *header)
@@ -97,7 +79,7 @@ static bool add_section(ss_image *image, size_t at) {
 
 ss_status ss_image_load(ss_image *image, ss_source *source, ss_error *err) {
     *image = (ss_image){0};
-    ss_status status = read_all(image, source, err);
+    ss_status status = ss_source_read_all(source, SS_FILE_MOST, &image->bytes, &image->size, err);
     if (status == SS_OK)
         status = read_header(image, source->path, err);
     if (status != SS_OK)

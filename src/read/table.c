@@ -1,11 +1,13 @@
 /* Opening an input: which reader it goes to. */
+#include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
 #include "read/importer.h"
 
 /* The first match wins, so formats with a magic number precede loose text formats. */
-static const ss_importer *const importers[] = {&ss_importer_recording};
+static const ss_importer *const importers[] = {&ss_importer_recording, &ss_importer_saved,
+                                               &ss_importer_pstats, &ss_importer_function_table};
 
 static ss_status import(ss_source *source, ss_profile *profile, ss_error *err) {
     if (!source->head_size)
@@ -17,11 +19,48 @@ static ss_status import(ss_source *source, ss_profile *profile, ss_error *err) {
                    "not a known profile format; give a run folder or one of its .ssr files");
 }
 
+ss_status ss_import_open(ss_source *source, const char *path, const ss_profile *profile,
+                         ss_error *err) {
+    ss_status status = ss_source_open(source, path, err);
+    source->progress = profile->settings.progress;
+    return status;
+}
+
+static int earliest_first(const void *left, const void *right) {
+    const ss_repair_kind *a = left;
+    const ss_repair_kind *b = right;
+    return a->first == b->first ? strcmp(a->fault, b->fault) : (a->first > b->first) * 2 - 1;
+}
+
+ss_status ss_import_repairs(ss_source *source, ss_profile *profile, ss_error *err) {
+    ss_repairs *repairs = &source->repairs;
+    if (source->file.cut)
+        ss_repair(repairs, repairs->by_line ? SS_NO_OFFSET : source->offset,
+                  "the gzip stream is cut short", "what precedes the cut is read");
+    qsort(repairs->kinds, repairs->count, sizeof *repairs->kinds, earliest_first);
+    for (const ss_repair_kind *kind = repairs->kinds; kind < repairs->kinds + repairs->count;
+         kind++) {
+        char place[40] = "";
+        if (kind->first != SS_NO_OFFSET)
+            snprintf(place, sizeof place, "%s %zu: ", repairs->by_line ? "line" : "byte",
+                     kind->first);
+        if (profile->settings.strict)
+            return ss_fail(
+                err, SS_ERR_FORMAT, source->path, repairs->by_line ? SS_NO_OFFSET : kind->first,
+                "%s%s; --strict refuses to repair it", repairs->by_line ? place : "", kind->fault);
+        ss_profile_warn(profile, "%s: %s%s; %s (%zu repair%s)", source->path, place, kind->fault,
+                        kind->remedy, kind->count, kind->count > 1 ? "s" : "");
+    }
+    return SS_OK;
+}
+
 ss_status ss_import_file(const char *path, ss_profile *profile, ss_error *err) {
     ss_source source;
-    ss_status status = ss_source_open(&source, path, err);
+    ss_status status = ss_import_open(&source, path, profile, err);
     if (status == SS_OK)
         status = import(&source, profile, err);
+    if (status == SS_OK)
+        status = ss_import_repairs(&source, profile, err);
     ss_source_close(&source);
     return status == SS_OK && profile->out_of_memory ? ss_fail_memory(err) : status;
 }

@@ -12,10 +12,12 @@ import pytest
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 WORKLOADS = REPOSITORY.parent / "shared" / "workloads"
+CORPUS = REPOSITORY.parent / "shared" / "corpus"
 STEPSCOPE = str(Path(sysconfig.get_path("scripts")) / "stepscope")
 FREE_THREADED = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
 
 needs_sampler = pytest.mark.skipif(FREE_THREADED, reason="the sampler cannot read this Python")
+needs_corpus = pytest.mark.skipif(not CORPUS.is_dir(), reason="the corpus is not there")
 
 # Scripts can call spin(seconds) if they start with this.
 SPIN = """

@@ -252,7 +252,7 @@ def test_a_folder_of_runs_gives_its_latest():
         (["top", "empty"], "empty: byte 0: the file is empty"),
         (["top", "text"], "text: byte 0: not a known profile format"),
         (["top", "newer"], "newer: byte 8: format version 9"),
-        (["top", "bomb"], "longer than a recording can be"),
+        (["top", "bomb"], "expands more than 500 times"),
     ],
 )
 def test_bad_input_says_what_and_where(args, message):

@@ -1,0 +1,5 @@
+#include "cli/cli.h"
+
+int cli_query(cli_args *args) {
+    return cli_fail("%s is not built yet", args->command);
+}
