@@ -1,0 +1,192 @@
+/* Fields are stored in this order. A new one goes at the end of its table, and zero must mean what
+ * a file without it meant. Enumerations may only grow at their ends. */
+#include "model/layout.h"
+
+#include "base/decimal.h"
+
+#define FIELD(name, target, least, most)                                                           \
+    {#name, offsetof(ROW, name), sizeof(__typeof__(((ROW *)0)->name)), target, least, most}
+#define RANGE(name, least, most) FIELD(name, 0, least, most)
+#define ANY(name) RANGE(name, INT64_MIN, INT64_MAX)
+#define AMOUNT(name) RANGE(name, 0, INT64_MAX)
+#define FLAG(name) RANGE(name, 0, 1)
+#define MOMENT(name) RANGE(name, -SS_TIME_MOST, SS_TIME_MOST)
+#define STEP(name) RANGE(name, 0, SS_NO_STEP)
+#define ONE(name, table) FIELD(name, SS_SAVED_##table, 1, UINT32_MAX)
+#define MAYBE(name, table) FIELD(name, SS_SAVED_##table, 0, UINT32_MAX)
+
+static const ss_saved_field buckets[] = {{"count", 0, sizeof(uint64_t), 0, INT64_MIN, INT64_MAX},
+                                         {0}};
+
+#define ROW ss_durations
+static const ss_saved_field durations[] = {
+    ANY(not_min), ANY(max), RANGE(first, 0, SS_BUCKETS), RANGE(count, 1, SS_BUCKETS), {0}};
+#undef ROW
+
+/* Its role and name, like the table of inputs, follow from the rest when its input ends. */
+#define ROW ss_process
+static const ss_saved_field processes[] = {AMOUNT(input),
+                                           ONE(format, TEXTS),
+                                           MAYBE(label, TEXTS),
+                                           MAYBE(host, TEXTS),
+                                           MAYBE(command, TEXTS),
+                                           MAYBE(runtime, TEXTS),
+                                           AMOUNT(pid),
+                                           AMOUNT(parent_pid),
+                                           AMOUNT(rate),
+                                           RANGE(rank, -1, INT32_MAX),
+                                           ANY(birth),
+                                           RANGE(state, 0, SS_STATE_UNFINISHED),
+                                           FLAG(has_parent),
+                                           FLAG(folded),
+                                           FLAG(history_partial),
+                                           AMOUNT(members),
+                                           AMOUNT(started),
+                                           AMOUNT(wall),
+                                           AMOUNT(samples),
+                                           AMOUNT(dropped),
+                                           AMOUNT(steps),
+                                           MAYBE(step_times, DURATIONS),
+                                           {0}};
+#undef ROW
+
+#define ROW ss_frame
+static const ss_saved_field frames[] = {
+    ONE(name, TEXTS), MAYBE(file, TEXTS), AMOUNT(line), RANGE(kind, 0, SS_KIND_KERNEL), {0}};
+#undef ROW
+
+/* Its root is the one node of the track that has no parent. */
+#define ROW ss_track_info
+static const ss_saved_field tracks[] = {ONE(process, PROCESSES),
+                                        AMOUNT(thread),
+                                        MAYBE(label, TEXTS),
+                                        MAYBE(device, TEXTS),
+                                        FLAG(main),
+                                        FLAG(primary),
+                                        FLAG(async),
+                                        RANGE(calls, 0, SS_CALLS_NONE),
+                                        MOMENT(start),
+                                        MOMENT(end),
+                                        {0}};
+#undef ROW
+
+#define ROW ss_node
+static const ss_saved_field nodes[] = {MAYBE(parent, NODES),
+                                       ONE(track, TRACKS),
+                                       MAYBE(frame, FRAMES),
+                                       AMOUNT(line),
+                                       MAYBE(stream, TRACKS),
+                                       RANGE(kind, 0, SS_NODE_SAMPLE),
+                                       FLAG(parallel),
+                                       FLAG(outer),
+                                       FLAG(open),
+                                       FLAG(on_device),
+                                       FLAG(uncounted),
+                                       FLAG(estimated),
+                                       AMOUNT(count),
+                                       AMOUNT(measured),
+                                       AMOUNT(open_for),
+                                       AMOUNT(running),
+                                       AMOUNT(waiting),
+                                       MAYBE(durations, DURATIONS),
+                                       {0}};
+#undef ROW
+
+#define ROW ss_slice
+static const ss_saved_field slices[] = {ONE(node, NODES),
+                                        RANGE(level, 0, 62),
+                                        MAYBE(phase, TEXTS),
+                                        STEP(first),
+                                        AMOUNT(a),
+                                        AMOUNT(b),
+                                        {0}};
+#undef ROW
+
+#define ROW ss_call_row
+static const ss_saved_field calls[] = {ONE(track, TRACKS),
+                                       ONE(frame, FRAMES),
+                                       MAYBE(caller, FRAMES),
+                                       MAYBE(phase, TEXTS),
+                                       STEP(step),
+                                       RANGE(count, -1, INT64_MAX),
+                                       RANGE(primitive, -1, INT64_MAX),
+                                       AMOUNT(self),
+                                       AMOUNT(total),
+                                       {0}};
+#undef ROW
+
+#define ROW ss_episode
+static const ss_saved_field episodes[] = {ONE(name, TEXTS), MAYBE(phase, TEXTS), STEP(step), {0}};
+#undef ROW
+
+#define ROW ss_step_window
+static const ss_saved_field steps[] = {
+    ONE(process, PROCESSES), AMOUNT(number), MOMENT(start), MOMENT(end), {0}};
+#undef ROW
+
+#define ROW ss_span
+static const ss_saved_field spans[] = {
+    MOMENT(start), MOMENT(end), ONE(node, NODES), AMOUNT(step), {0}};
+#undef ROW
+
+#define ROW ss_counter_point
+static const ss_saved_field counters[] = {
+    MOMENT(at), ANY(value), ONE(name, TEXTS), ONE(process, PROCESSES), {0}};
+#undef ROW
+
+#define ROW ss_gauge_info
+static const ss_saved_field gauges[] = {ONE(name, TEXTS), AMOUNT(count), ANY(set_at), ANY(value),
+                                        ANY(min),         ANY(max),      {0}};
+#undef ROW
+
+#define ROW ss_note_info
+static const ss_saved_field notes[] = {ONE(key, TEXTS), ONE(value, TEXTS), {0}};
+#undef ROW
+
+#define ROW ss_source_line
+static const ss_saved_field sources[] = {ONE(file, TEXTS), ONE(text, TEXTS), AMOUNT(line), {0}};
+#undef ROW
+
+static const ss_saved_field warnings[] = {
+    {"text", 0, sizeof(const char *), SS_SAVED_TEXTS, 1, UINT32_MAX}, {0}};
+
+#define PLACE(member) offsetof(ss_profile, member)
+/* NOLINTBEGIN(bugprone-macro-parentheses): a member's name takes none */
+#define ARRAY(name)                                                                                \
+    {#name,                                                                                        \
+     name,                                                                                         \
+     sizeof(__typeof__(*((ss_profile *)0)->name.at)),                                              \
+     PLACE(name.at),                                                                               \
+     PLACE(name.count),                                                                            \
+     PLACE(name.capacity)}
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+const ss_saved_table ss_saved_tables[SS_SAVED_TYPES] = {
+    [SS_SAVED_BUCKETS] = {.name = "buckets", buckets, sizeof(uint64_t)},
+    [SS_SAVED_DURATIONS] = {.name = "durations", durations, sizeof(ss_durations)},
+    [SS_SAVED_PROCESSES] = ARRAY(processes),
+    [SS_SAVED_FRAMES] = ARRAY(frames),
+    [SS_SAVED_TRACKS] = ARRAY(tracks),
+    [SS_SAVED_NODES] = ARRAY(nodes),
+    [SS_SAVED_SLICES] = ARRAY(slices),
+    [SS_SAVED_CALLS] = ARRAY(calls),
+    [SS_SAVED_EPISODES] = ARRAY(episodes),
+    [SS_SAVED_STEPS] = ARRAY(steps),
+    [SS_SAVED_SPANS] = {.name = "spans", spans, sizeof(ss_span)},
+    [SS_SAVED_COUNTERS] = ARRAY(counters),
+    [SS_SAVED_GAUGES] = ARRAY(gauges),
+    [SS_SAVED_NOTES] = ARRAY(notes),
+    [SS_SAVED_SOURCES] = ARRAY(sources),
+    [SS_SAVED_WARNINGS] = ARRAY(warnings),
+};
+
+size_t ss_saved_record_size(const ss_saved_table *table) {
+    size_t size = 0;
+    for (const ss_saved_field *field = table->fields; field->name; field++)
+        size += ss_saved_size(field);
+    return size;
+}
+
+uint32_t ss_saved_count(const ss_profile *profile, const ss_saved_table *table) {
+    return table->at ? *(const uint32_t *)((const char *)profile + table->count) : 0;
+}
