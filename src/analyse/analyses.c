@@ -37,20 +37,24 @@ ss_status ss_analyse(const ss_profile *profile, const char *analysis, const ss_q
 
 void ss_group_count(const ss_selection *selection, ss_group *group, uint32_t node) {
     const ss_node *source = &selection->profile->nodes.at[node];
-    if (source->kind == SS_NODE_SAMPLE)
+    if (source->kind == SS_NODE_SAMPLE || source->uncounted)
         return;
     group->counted = true;
     group->count = ss_add(group->count, selection->nodes[node].count);
-    if (!source->durations || selection->is_cut)
-        return;
-    if (!group->durations)
-        group->durations = ss_report_array(selection->report, 1, sizeof *group->durations);
-    if (group->durations)
-        ss_durations_add(group->durations, source->durations);
+    group->open |= source->open && !selection->is_cut;
+    if (source->durations && !selection->is_cut) {
+        selection->nodes[node].next = group->members;
+        group->members = node + 1;
+    }
 }
 
-ss_spread ss_group_spread(const ss_group *group) {
-    return group->durations ? ss_histogram_spread(group->durations) : (ss_spread){.known = false};
+ss_spread ss_group_spread(const ss_selection *selection, const ss_group *group) {
+    if (!group->members)
+        return (ss_spread){.known = false};
+    ss_histogram histogram = {0};
+    for (uint32_t at = group->members; at; at = selection->nodes[at - 1].next)
+        ss_durations_add(&histogram, selection->profile->nodes.at[at - 1].durations);
+    return ss_histogram_spread(&histogram);
 }
 
 static int larger_first(int64_t a, int64_t b) {
@@ -61,6 +65,8 @@ int ss_group_compare(const ss_group *a, const ss_group *b, ss_sort sort) {
     int order = sort == SS_SORT_COUNT ? larger_first(a->count, b->count) : 0;
     if (sort == SS_SORT_RUNNING)
         order = larger_first(a->self.running, b->self.running);
+    if (sort == SS_SORT_DEVICE)
+        order = larger_first(a->self.device, b->self.device);
     if (!order && (sort == SS_SORT_SELF || sort == SS_SORT_RUNNING))
         order = larger_first(a->self.time, b->self.time);
     if (!order)

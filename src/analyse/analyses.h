@@ -9,6 +9,8 @@ void ss_lines(const ss_selection *selection);
 void ss_tree(const ss_selection *selection);
 void ss_info(const ss_selection *selection);
 
+/* The "threads" and "devices" tables. */
+void ss_add_activity(const ss_selection *selection);
 /* The "gauges" and "metadata" tables. */
 void ss_add_values(const ss_selection *selection);
 
@@ -18,13 +20,16 @@ typedef struct {
     uint32_t line;
     ss_amount self, total;
     int64_t count;
-    bool counted;            /* whether it has any timer or track in it */
-    ss_histogram *durations; /* NULL if there are none */
+    int64_t primitive; /* of the calls that tables gave; -1 if one did not say */
+    int64_t tabled;    /* those calls */
+    bool counted;      /* whether any node in it has a count */
+    bool open;
+    uint32_t members; /* the latest node with durations, plus one */
 } ss_group;
 
-/* Adds the node's count and durations. */
+/* Adds the node's count and durations. A node is in one group at a time. */
 void ss_group_count(const ss_selection *selection, ss_group *group, uint32_t node);
-ss_spread ss_group_spread(const ss_group *group);
+ss_spread ss_group_spread(const ss_selection *selection, const ss_group *group);
 /* Larger first, by `sort`; then by name and place, so that the order is stable. */
 int ss_group_compare(const ss_group *a, const ss_group *b, ss_sort sort);
 const char *ss_kind_name(ss_frame_kind kind);
@@ -41,5 +46,14 @@ const char *ss_kind_name(ss_frame_kind kind);
 #define SS_STATE_VALUES(group)                                                                     \
     SS_STATES_OF((group)->self, ss_amount_sampled((group)->total)),                                \
         SS_STATES_OF((group)->total, ss_amount_sampled((group)->total))
+
+#define SS_DEVICE_COLUMNS "device", "total_device"
+#define SS_DEVICE_VALUES(selection, group)                                                         \
+    ss_time_if(ss_group_launches(selection, group), (group)->self.device),                         \
+        ss_time_if(ss_group_launches(selection, group), (group)->total.device)
+
+static inline bool ss_group_launches(const ss_selection *selection, const ss_group *group) {
+    return selection->has_devices && group->frame->kind != SS_KIND_KERNEL;
+}
 
 #endif

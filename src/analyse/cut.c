@@ -2,8 +2,30 @@
 #include "analyse/selection.h"
 #include "base/text.h"
 
-static bool in_phase(const ss_query *query, const ss_slice *slice) {
-    return !query->phase || (slice->phase && ss_equal(slice->phase, query->phase));
+static bool in_phase(const ss_selection *selection, const char *phase) {
+    return !selection->phase || (phase && ss_equal(phase, selection->phase));
+}
+
+bool ss_cut_covers(const ss_selection *selection, const char *phase, uint64_t step) {
+    return !selection->is_cut || (in_phase(selection, phase) && step >= selection->first_step &&
+                                  step < selection->end_step);
+}
+
+static bool cut_span(const ss_selection *selection, const ss_track_info *track, ss_span *span) {
+    if (track->device) /* Its work belongs to the step that launched it, whenever it ran. */
+        return span->step != SS_NONE && ss_cut_covers(selection, NULL, span->step);
+    ss_window window = selection->windows[track->process];
+    if (span->start >= window.end || (span->end <= window.start && span->start < window.start))
+        return false;
+    span->start = SS_MAX(span->start, window.start);
+    span->end = SS_MIN(span->end, window.end);
+    return true;
+}
+
+bool ss_select_span(const ss_selection *selection, const ss_track_info *track, ss_span *span) {
+    const ss_selected *node = &selection->nodes[span->node];
+    return node->wanted && !node->hidden &&
+           (!selection->is_cut || cut_span(selection, track, span));
 }
 
 static uint64_t end_of(const ss_slice *slice) {
@@ -35,7 +57,8 @@ static ss_status refuse_phase(const ss_selection *selection, ss_error *err) {
 static void widen(const ss_selection *selection, uint64_t *first, uint64_t *end) {
     const ss_query *query = selection->query;
     SS_EACH (slice, selection->profile->slices) {
-        if (in_phase(query, slice) && slice->first < query->end_step &&
+        if (in_phase(selection, slice->phase) &&
+            slice->first < SS_MIN(query->end_step, SS_NO_STEP) &&
             end_of(slice) > query->first_step) {
             *first = SS_MIN(*first, slice->first);
             *end = SS_MAX(*end, end_of(slice));
@@ -43,11 +66,37 @@ static void widen(const ss_selection *selection, uint64_t *first, uint64_t *end)
     }
 }
 
+/* A timeline's steps keep the numbers that it gives them, which need not start at 0. */
+static ss_status choose_windows(const ss_selection *selection, uint64_t *first, uint64_t *end,
+                                ss_error *err) {
+    uint32_t least = UINT32_MAX;
+    uint32_t most = 0;
+    bool any = false;
+    SS_EACH (step, selection->profile->steps) {
+        least = SS_MIN(least, step->number);
+        most = SS_MAX(most, step->number);
+        any |= step->number >= *first && step->number < *end;
+    }
+    if (!any)
+        return ss_fail(err, SS_ERR_USAGE, NULL, SS_NO_OFFSET,
+                       "--steps: the trace has none of these; its steps lie in %u:%u", least,
+                       most + 1);
+    *first = SS_MAX(*first, least);
+    *end = SS_MIN(*end, most + 1);
+    return SS_OK;
+}
+
 static ss_status choose_steps(const ss_selection *selection, uint64_t *first, uint64_t *end,
                               ss_error *err) {
+    if (selection->profile->steps.count && !selection->profile->slices.count)
+        return choose_windows(selection, first, end, err);
     uint64_t steps = 0;
+    SS_EACH (step, selection->profile->steps)
+        steps = SS_MAX(steps, step->number);
     SS_EACH (slice, selection->profile->slices)
-        steps = SS_MAX(steps, slice->first);
+        steps = SS_MAX(steps, slice->first % SS_NO_STEP);
+    SS_EACH (episode, selection->profile->episodes)
+        steps = SS_MAX(steps, episode->step + 1);
     SS_EACH (process, selection->profile->processes)
         steps = SS_MAX(steps, (uint64_t)process->steps);
     if (!steps)
@@ -69,18 +118,78 @@ static ss_status choose_steps(const ss_selection *selection, uint64_t *first, ui
     return SS_OK;
 }
 
+/* A process with no steps of its own follows the others of its input. */
+static void find_windows(ss_selection *selection) {
+    const ss_profile *profile = selection->profile;
+    size_t count = (size_t)profile->processes.count + profile->inputs.count;
+    ss_window *windows = selection->windows =
+        ss_report_array(selection->report, count, sizeof *windows);
+    if (!windows)
+        return;
+    ss_window *of_input = windows + profile->processes.count;
+    for (size_t i = 0; i < count; i++)
+        windows[i] = (ss_window){INT64_MAX, INT64_MIN};
+    SS_EACH (step, profile->steps) {
+        ss_window *both[] = {&windows[step->process],
+                             &of_input[profile->processes.at[step->process].input]};
+        for (size_t i = 0; i < 2 && ss_cut_covers(selection, NULL, step->number); i++)
+            *both[i] =
+                (ss_window){SS_MIN(both[i]->start, step->start), SS_MAX(both[i]->end, step->end)};
+    }
+    for (uint32_t i = 0; i < profile->processes.count; i++)
+        if (!profile->processes.at[i].steps)
+            windows[i] = of_input[profile->processes.at[i].input];
+}
+
+/* A call counts where it starts. */
+static void take_spans(const ss_selection *selection, const ss_track_info *track) {
+    ss_span whole = {track->start, track->end, track->root, SS_NONE};
+    if (track->end > track->start && cut_span(selection, track, &whole))
+        selection->nodes[track->root].total.time = whole.end - whole.start;
+    for (size_t i = 0; i < track->span_count; i++) {
+        ss_span span = track->spans[i];
+        if (!cut_span(selection, track, &span))
+            continue;
+        ss_selected *node = &selection->nodes[span.node];
+        node->count += span.start == track->spans[i].start &&
+                       node->count < selection->profile->nodes.at[span.node].count;
+        node->total.time = ss_add(node->total.time, span.end - span.start);
+    }
+}
+
+/* --phase may name an episode, which is one step of a phase. */
+static void choose_episode(ss_selection *selection) {
+    SS_EACH (episode, selection->profile->episodes) {
+        if (selection->query->phase && ss_equal(episode->name, selection->query->phase)) {
+            selection->phase = episode->phase;
+            selection->first_step = SS_MAX(selection->first_step, episode->step);
+            selection->end_step = SS_MIN(selection->end_step, episode->step + 1);
+            return;
+        }
+    }
+}
+
 ss_status ss_cut(ss_selection *selection, ss_error *err) {
     const ss_profile *profile = selection->profile;
     const ss_query *query = selection->query;
     uint64_t first = query->first_step;
     uint64_t end = query->has_steps ? query->end_step : UINT64_MAX;
+    selection->phase = query->phase;
     ss_status status = query->has_steps ? choose_steps(selection, &first, &end, err) : SS_OK;
     if (status != SS_OK)
         return status;
+    selection->first_step = first;
+    selection->end_step = end;
+    choose_episode(selection);
+    find_windows(selection);
+    if (!selection->windows)
+        return ss_fail_memory(err);
+    SS_EACH (track, profile->tracks)
+        take_spans(selection, track);
     bool has_phase = false;
     SS_EACH (slice, profile->slices) {
-        has_phase |= in_phase(query, slice);
-        if (!in_phase(query, slice) || slice->first < first || slice->first >= end)
+        has_phase |= in_phase(selection, slice->phase);
+        if (!ss_cut_covers(selection, slice->phase, slice->first))
             continue;
         ss_selected *node = &selection->nodes[slice->node];
         bool sampled = profile->nodes.at[slice->node].kind == SS_NODE_SAMPLE;

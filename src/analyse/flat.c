@@ -44,7 +44,7 @@ static void add_totals(const ss_selection *selection, grouping *by) {
         }
     }
     SS_EACH (track, selection->profile->tracks) {
-        for (uint32_t at = track->root; at != SS_NONE;) {
+        for (uint32_t at = track->root; at != SS_NONE && !ss_rows_hold(selection, track);) {
             uint32_t child = walk[at].first_child;
             uint32_t group = by->of_node[child ? child : at];
             if (!child) {
@@ -65,6 +65,31 @@ static void add_totals(const ss_selection *selection, grouping *by) {
     }
 }
 
+/* A table of functions gives their totals, which its estimated tree can only come near. */
+static void add_rows_of_calls(const ss_selection *selection, grouping *by) {
+    const ss_profile *profile = selection->profile;
+    ss_map groups = {0}; /* by track and frame */
+    for (uint32_t i = 0; profile->calls.count && i < profile->nodes.count; i++) {
+        const ss_node *node = &profile->nodes.at[i];
+        if (by->of_node[i] != SS_NONE && ss_rows_hold(selection, &profile->tracks.at[node->track]))
+            selection->report->out_of_memory |=
+                !ss_map_put(&groups, node->track, node->frame, by->of_node[i]);
+    }
+    SS_EACH (row, profile->calls) {
+        uint32_t index = ss_map_get(&groups, row->track, row->frame);
+        if (index >= by->groups.count || row->caller != SS_NONE ||
+            !ss_cut_covers(selection, row->phase, row->step))
+            continue;
+        ss_group *group = &by->groups.at[index];
+        group->total.time = ss_add(group->total.time, row->total);
+        group->tabled = ss_add(group->tabled, SS_MAX(row->count, 0));
+        group->primitive = row->primitive < 0 || group->primitive < 0
+                               ? -1
+                               : ss_add(group->primitive, row->primitive);
+    }
+    ss_map_free(&groups);
+}
+
 static int compare(const void *a, const void *b, void *sort) {
     return ss_group_compare(a, b, *(const ss_sort *)sort);
 }
@@ -72,6 +97,7 @@ static int compare(const void *a, const void *b, void *sort) {
 /* Sorts the groups and returns how many to show. */
 static size_t finish(const ss_selection *selection, grouping *by, int64_t unattributed) {
     add_totals(selection, by);
+    add_rows_of_calls(selection, by);
     ss_sort sort = selection->query->sort ? selection->query->sort : SS_SORT_SELF;
     if (by->groups.count)
         qsort_r(by->groups.at, by->groups.count, sizeof(ss_group), compare, &sort);
@@ -92,9 +118,20 @@ static void add_self(grouping *by, uint32_t group, ss_amount self, int64_t *unat
 }
 
 void ss_top(const ss_selection *selection) {
-    static const char *const columns[] = {
-        "name", "file",      "line",           "count",           "self", "total",
-        "kind", "estimated", SS_STATE_COLUMNS, SS_SPREAD_COLUMNS, NULL};
+    static const char *const columns[] = {"name",
+                                          "file",
+                                          "line",
+                                          "count",
+                                          "self",
+                                          "total",
+                                          "kind",
+                                          "estimated",
+                                          SS_STATE_COLUMNS,
+                                          SS_SPREAD_COLUMNS,
+                                          SS_DEVICE_COLUMNS,
+                                          "primitive",
+                                          "open",
+                                          NULL};
     const ss_profile *profile = selection->profile;
     ss_report *report = selection->report;
     ss_table *table = ss_report_table(report, "rows", SS_SHAPE_ROWS, columns);
@@ -111,24 +148,36 @@ void ss_top(const ss_selection *selection) {
         }
         if (by.of_node[i] != SS_NONE)
             ss_group_count(selection, &by.groups.at[by.of_node[i]], i);
-        add_self(&by, by.of_node[node->shown], node->self, &unattributed);
+        ss_amount self = node->self; /* However a tree shares out a table, the sums are exact. */
+        self.estimated &= node->shown != i ||
+                          !ss_rows_hold(selection, &profile->tracks.at[profile->nodes.at[i].track]);
+        add_self(&by, by.of_node[node->shown], self, &unattributed);
     }
     size_t shown = finish(selection, &by, unattributed);
     for (size_t i = 0; i < shown; i++) {
         const ss_group *row = &by.groups.at[i];
-        ss_spread spread = ss_group_spread(row);
+        ss_spread spread = ss_group_spread(selection, row);
         SS_ROW(report, table, ss_words(row->frame->name), ss_words(row->frame->file),
                ss_whole_if(row->line, row->line), ss_whole_if(row->counted, row->count),
                ss_time(row->self.time), ss_time(row->total.time),
-               ss_words(ss_kind_name(row->frame->kind)), ss_flag(ss_amount_sampled(row->total)),
-               SS_STATE_VALUES(row), SS_SPREAD_VALUES(spread));
+               ss_words(ss_kind_name(row->frame->kind)),
+               ss_flag(row->self.estimated || row->total.estimated), SS_STATE_VALUES(row),
+               SS_SPREAD_VALUES(spread), SS_DEVICE_VALUES(selection, row),
+               ss_whole_if(row->tabled && row->tabled == row->count && row->primitive >= 0,
+                           row->primitive),
+               ss_flag(row->open));
     }
     free(by.groups.at);
 }
 
-/* A line is one row, with the lambdas and comprehensions on it. But "<string>" is not one file. */
+/* A line is one row, with the lambdas and comprehensions on it. But "<string>" is not one file.
+ * A function that was timed as a whole is a row at its first line. */
 static uint32_t line_group(const ss_selection *selection, grouping *by, const ss_node *node) {
     const ss_frame *frame = &selection->profile->frames.at[node->frame];
+    if (!node->line)
+        return node->kind == SS_NODE_TIMER && frame->kind == SS_KIND_FUNCTION && frame->line
+                   ? group_for(selection, by, (uintptr_t)frame, frame, frame->line)
+                   : SS_NONE;
     const void *key = frame->file && frame->file[0] != '<' ? (const void *)frame->file : frame;
     return group_for(selection, by, (uintptr_t)key, frame, node->line);
 }
@@ -145,19 +194,23 @@ void ss_lines(const ss_selection *selection) {
         return;
     int64_t unattributed = 0;
     bool has_lines = false;
+    bool has_functions = false;
     for (uint32_t i = 0; i < profile->nodes.count; i++) {
         const ss_node *source = &profile->nodes.at[i];
         const ss_selected *node = &selection->nodes[i];
-        bool sampled = source->kind == SS_NODE_SAMPLE;
-        has_lines |= sampled;
-        by.of_node[i] = SS_NONE;
-        if (sampled && node->kept && !node->hidden && source->line)
-            by.of_node[i] = line_group(selection, &by, source);
+        bool shows = source->kind != SS_NODE_TRACK && node->kept && !node->hidden;
+        by.of_node[i] = shows ? line_group(selection, &by, source) : SS_NONE;
+        has_lines |= source->kind == SS_NODE_SAMPLE || source->line;
+        has_functions |= by.of_node[i] != SS_NONE && !source->line;
         /* A frame with no line to show gives its time to the line that called it. */
-        payer[i] = sampled && by.of_node[i] == SS_NONE ? payer[source->parent] : by.of_node[i];
+        bool passes = by.of_node[i] == SS_NONE && source->parent != SS_NONE && !source->parallel;
+        payer[i] = passes ? payer[source->parent] : by.of_node[i];
         add_self(&by, payer[i], node->self, &unattributed);
     }
-    if (!has_lines)
+    if (has_functions)
+        ss_report_warn(report, "the profile times whole functions, so each one's time, with that "
+                               "of the built-ins that it calls, is shown at its first line");
+    else if (!has_lines)
         ss_report_warn(report, "the profile has no samples of Python code, so it has no lines");
     size_t shown = finish(selection, &by, unattributed);
     for (size_t i = 0; i < shown; i++) {

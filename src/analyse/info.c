@@ -21,11 +21,13 @@ void ss_add_values(const ss_selection *selection) {
         SS_ROW(report, table, ss_words(note->key), ss_words(note->value));
 }
 
+/* A trace's clock may count from anywhere. What reads as before 2001 is taken to be no date. */
 static ss_value date_of(ss_report *report, int64_t real) {
     time_t seconds = (time_t)(real / SS_SECOND);
     struct tm parts;
     char text[32];
-    if (!real || !gmtime_r(&seconds, &parts) || !strftime(text, sizeof text, "%FT%TZ", &parts))
+    if (seconds < 1000000000 || !gmtime_r(&seconds, &parts) ||
+        !strftime(text, sizeof text, "%FT%TZ", &parts))
         return ss_words(NULL);
     return ss_words(ss_report_format(report, "%s", text));
 }
@@ -63,12 +65,13 @@ static void add_facts(ss_report *report, const member *members, size_t count) {
     ss_histogram step_times = {0};
     ss_durations_add(&step_times, stepper->step_times);
     ss_spread spread = ss_histogram_spread(&step_times);
+    ss_report_fact(report, "format", ss_words(first->format));
     ss_report_fact(report, "command", ss_words(first->command));
     ss_report_fact(report, "runtime", ss_words(first->runtime));
     ss_report_fact(report, "started", date_of(report, first->started));
     ss_report_fact(report, "state", ss_words(state_names[first->state]));
     ss_report_fact(report, "process_count", ss_whole(processes));
-    ss_report_fact(report, "samples", ss_whole_if(sampled, samples));
+    ss_report_fact(report, "samples", ss_whole_if(sampled || samples, samples));
     ss_report_fact(report, "dropped", ss_whole_if(sampled, dropped));
     ss_report_fact(report, "steps", ss_whole_if(stepper->steps, stepper->steps));
     ss_report_fact(report, "step_p50", ss_time_if(spread.known, spread.p50));
@@ -80,7 +83,7 @@ static void add_processes(const ss_selection *selection) {
     static const char *const columns[] = {"name",    "state",   "total", "pid",     "parent_pid",
                                           "rank",    "host",    "count", "threads", "rate",
                                           "samples", "dropped", "steps", "started", "runtime",
-                                          "command", NULL};
+                                          "command", "format",  NULL};
     const ss_profile *profile = selection->profile;
     ss_report *report = selection->report;
     ss_table *table = ss_report_table(report, "processes", SS_SHAPE_ROWS, columns);
@@ -114,10 +117,10 @@ static void add_processes(const ss_selection *selection) {
                ss_whole_if(process->rank >= 0, process->rank), ss_words(process->host),
                ss_whole(process->members), ss_whole(members[i].threads),
                ss_whole_if(process->rate, process->rate),
-               ss_whole_if(process->rate, process->samples),
+               ss_whole_if(process->rate || process->samples, process->samples),
                ss_whole_if(process->rate, process->dropped),
                ss_whole_if(process->steps, process->steps), date_of(report, process->started),
-               ss_words(process->runtime), ss_words(process->command));
+               ss_words(process->runtime), ss_words(process->command), ss_words(process->format));
     }
     ss_report_fact(report, "omitted", ss_whole(omitted));
 }
@@ -140,7 +143,8 @@ static void add_open_scopes(const ss_selection *selection) {
     }
 }
 
-/* A phase lasts as long as the main thread that spent the most time in it. */
+/* A phase lasts as long as the main thread that spent the most time in it. Primary ones, of
+ * several inputs, add up. */
 static void add_phases(const ss_selection *selection) {
     static const char *const columns[] = {"name", "total", NULL};
     const ss_profile *profile = selection->profile;
@@ -156,14 +160,15 @@ static void add_phases(const ss_selection *selection) {
             continue;
         uintptr_t phase = (uintptr_t)slice->phase;
         uint32_t row = ss_map_get(&places, phase, SS_NONE);
-        uint32_t sum = ss_map_get(&places, phase, slice->node);
+        uint64_t thread = track->primary ? UINT64_MAX : slice->node;
+        uint32_t sum = ss_map_get(&places, phase, thread);
         if (row == SS_NONE) {
             row = (uint32_t)ss_table_rows(table);
             SS_ROW(report, table, ss_words(slice->phase), ss_time(0));
         }
         sum = sum == SS_NONE ? i : sum;
-        report->out_of_memory |= !ss_map_put(&places, phase, SS_NONE, row) ||
-                                 !ss_map_put(&places, phase, slice->node, sum);
+        report->out_of_memory |=
+            !ss_map_put(&places, phase, SS_NONE, row) || !ss_map_put(&places, phase, thread, sum);
         if (report->out_of_memory || profile->processes.at[track->process].folded)
             continue;
         sums[sum] = ss_add(sums[sum], slice->b);
@@ -173,9 +178,35 @@ static void add_phases(const ss_selection *selection) {
     ss_map_free(&places);
 }
 
+static void add_episodes(const ss_selection *selection) {
+    static const char *const columns[] = {"name", "phase", "step", "total", NULL};
+    const ss_profile *profile = selection->profile;
+    ss_report *report = selection->report;
+    ss_table *table = ss_report_table(report, "episodes", SS_SHAPE_ROWS, columns);
+    ss_map rows = {0}; /* by phase and step */
+    SS_EACH (episode, profile->episodes) {
+        if (ss_map_get(&rows, (uintptr_t)episode->phase, episode->step) != SS_NONE)
+            continue;
+        report->out_of_memory |= !ss_map_put(&rows, (uintptr_t)episode->phase, episode->step,
+                                             (uint32_t)ss_table_rows(table));
+        SS_ROW(report, table, ss_words(episode->name), ss_words(episode->phase),
+               ss_whole((int64_t)episode->step), ss_time(0));
+    }
+    SS_EACH (slice, profile->slices) {
+        uint32_t row = ss_map_get(&rows, (uintptr_t)slice->phase, slice->first);
+        if (row < ss_table_rows(table) && profile->nodes.at[slice->node].kind == SS_NODE_TRACK) {
+            int64_t *total = &table->values.at[(row + 1) * table->width - 1].whole;
+            *total = ss_add(*total, slice->b);
+        }
+    }
+    ss_map_free(&rows);
+}
+
 void ss_info(const ss_selection *selection) {
     add_processes(selection);
     add_open_scopes(selection);
     add_phases(selection);
+    add_episodes(selection);
+    ss_add_activity(selection);
     ss_add_values(selection);
 }

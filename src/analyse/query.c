@@ -5,7 +5,7 @@
 enum { PATTERN_MOST = 1000, REPEAT_MOST = 1000 };
 
 const char *const ss_filter_names[SS_FILTERS] = {"focus", "exclude", "hide", "track"};
-const char *const ss_sort_names[SS_SORTS] = {"", "self", "total", "count", "running"};
+const char *const ss_sort_names[SS_SORTS] = {"", "self", "total", "count", "running", "device"};
 
 ss_query *ss_query_new(void) {
     return calloc(1, sizeof(ss_query));
@@ -82,14 +82,15 @@ static ss_status add_pattern(ss_query *query, ss_filter filter, const char *text
 }
 
 static ss_status set_sort(ss_query *query, const char *value, ss_error *err) {
-    static const char *const in_pstats[SS_SORTS] = {"", "tottime", "cumtime", "ncalls", "running"};
+    static const char *const in_pstats[SS_SORTS] = {"",       "tottime", "cumtime",
+                                                    "ncalls", "running", "device"};
     for (unsigned i = SS_SORT_SELF; i < SS_SORTS; i++) {
         if (ss_equal(value, ss_sort_names[i]) || ss_equal(value, in_pstats[i])) {
             query->sort = (ss_sort)i;
             return SS_OK;
         }
     }
-    return refuse(err, "sort", value, "use self, total, count or running");
+    return refuse(err, "sort", value, "use self, total, count, running or device");
 }
 
 static ss_status set_steps(ss_query *query, const char *value, ss_error *err) {

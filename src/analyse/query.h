@@ -12,6 +12,7 @@ typedef enum {
     SS_SORT_TOTAL,
     SS_SORT_COUNT,
     SS_SORT_RUNNING,
+    SS_SORT_DEVICE,
     SS_SORTS
 } ss_sort;
 typedef enum { SS_FOCUS, SS_EXCLUDE, SS_HIDE, SS_TRACKS, SS_FILTERS } ss_filter;

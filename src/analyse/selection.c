@@ -9,19 +9,24 @@ const char *ss_thread_name(const ss_selection *selection, const ss_track_info *t
                          : "threads";
 }
 
+static const char *full_name(const ss_selection *selection, const ss_track_info *track) {
+    return ss_report_format(selection->report, "%s / %s",
+                            selection->profile->processes.at[track->process].name,
+                            ss_thread_name(selection, track));
+}
+
 const char *ss_track_name(const ss_selection *selection, const ss_track_info *track) {
-    const char *process = selection->profile->processes.at[track->process].name;
-    return track->main ? process
-                       : ss_report_format(selection->report, "%s / %s", process,
-                                          ss_thread_name(selection, track));
+    return track->main ? selection->profile->processes.at[track->process].name
+                       : full_name(selection, track);
 }
 
 static void take_everything(const ss_selection *selection) {
     for (uint32_t i = 0; i < selection->profile->nodes.count; i++) {
         const ss_node *node = &selection->profile->nodes.at[i];
-        selection->nodes[i] = (ss_selected){.self = {0, node->running, node->waiting},
-                                            .total.time = node->measured,
-                                            .count = node->count};
+        selection->nodes[i] =
+            (ss_selected){.self = {.running = node->running, .waiting = node->waiting},
+                          .total.time = node->measured,
+                          .count = node->count};
     }
 }
 
@@ -36,6 +41,7 @@ static void settle_timers(const ss_selection *selection) {
         int64_t children = timer->self.time;
         int64_t total = SS_MAX(timer->total.time, children);
         timer->self.time = total - children;
+        timer->self.estimated = node->estimated;
         timer->total.time = 0;
         if (node->parent != SS_NONE && !node->parallel)
             selection->nodes[node->parent].self.time =
@@ -76,6 +82,7 @@ static void fit_samples(const ss_selection *selection) {
         node->self.running = take_share(node->self.running, rest, &claims[node->timer]);
         node->self.waiting = take_share(node->self.waiting, rest, &claims[node->timer]);
         node->self.time = node->self.running + node->self.waiting;
+        node->self.estimated = node->self.time;
     }
 }
 
@@ -115,28 +122,32 @@ static uint8_t *match_names(const ss_selection *selection, const char **names, s
     return marks;
 }
 
-/* The filters that each node's own name matches. For a track, not matching is what excludes it. */
+/* The filters that each node's own name matches, or its track's. Work on a device has two tracks.
+ */
 static uint8_t *mark_nodes(const ss_selection *selection) {
     const ss_profile *profile = selection->profile;
-    const char **names = ss_report_array(
-        selection->report, SS_MAX(profile->frames.count, profile->tracks.count), sizeof *names);
+    size_t threads = profile->tracks.count;
+    const char **names = ss_report_array(selection->report,
+                                         SS_MAX(profile->frames.count, 2 * threads), sizeof *names);
     if (!names)
         return NULL;
     for (uint32_t i = 0; i < profile->frames.count; i++)
         names[i] = profile->frames.at[i].name;
     const uint8_t *frames = match_names(selection, names, profile->frames.count, 0, SS_TRACKS);
-    for (uint32_t i = 0; i < profile->tracks.count; i++)
-        names[i] = ss_track_name(selection, &profile->tracks.at[i]);
-    const uint8_t *tracks =
-        match_names(selection, names, profile->tracks.count, SS_TRACKS, SS_FILTERS);
+    for (size_t i = 0; i < threads; i++) { /* A main thread also answers to its own label. */
+        const ss_track_info *track = &profile->tracks.at[i];
+        names[i] = ss_track_name(selection, track);
+        names[threads + i] = track->main && track->label ? full_name(selection, track) : names[i];
+    }
+    const uint8_t *tracks = match_names(selection, names, 2 * threads, SS_TRACKS, SS_FILTERS);
     uint8_t *marks =
         frames && tracks ? ss_report_array(selection->report, profile->nodes.count, 1) : NULL;
     for (uint32_t i = 0; marks && i < profile->nodes.count; i++) {
         const ss_node *node = &profile->nodes.at[i];
+        marks[i] = tracks[node->track] | tracks[threads + node->track] |
+                   (node->on_device ? tracks[node->stream] : 0);
         if (node->kind != SS_NODE_TRACK)
-            marks[i] = frames[node->frame];
-        else if (selection->query->patterns[SS_TRACKS] && !tracks[node->track])
-            marks[i] = 1 << SS_EXCLUDE;
+            marks[i] |= frames[node->frame];
     }
     return marks;
 }
@@ -162,12 +173,14 @@ static void apply_filters(const ss_selection *selection) {
             if (selected->hidden || node->outer || is_the_timer)
                 selected->shown = above;
         }
-        bool wanted = !(marks[i] & 1 << SS_EXCLUDE) &&
-                      (marks[i] & 1 << SS_FOCUS || !selection->query->patterns[SS_FOCUS]);
-        if (!wanted)
+        ss_pattern *const *patterns = selection->query->patterns;
+        selected->wanted = !(marks[i] & 1 << SS_EXCLUDE) &&
+                           (marks[i] & 1 << SS_FOCUS || !patterns[SS_FOCUS]) &&
+                           (marks[i] & 1 << SS_TRACKS || !patterns[SS_TRACKS]);
+        if (!selected->wanted)
             selected->self = (ss_amount){0};
-        selected->kept = wanted && (selected->self.time || selected->count ||
-                                    (node->open && !selection->is_cut));
+        selected->kept = selected->wanted && (selected->self.time || selected->count ||
+                                              (node->open && !selection->is_cut));
     }
 }
 
@@ -176,14 +189,19 @@ static void add_up(const ss_selection *selection) {
         const ss_node *node = &selection->profile->nodes.at[i];
         ss_selected *selected = &selection->nodes[i];
         ss_amount_add(&selected->total, selected->self);
-        if (node->parent ==
-            SS_NONE) { /* A thread counts when it ends, which a cut may leave out. */
+        if (node->parent == SS_NONE) {
+            /* A thread counts when it ends, which a cut may leave out. */
             selected->count = SS_MAX(selected->count, 1);
             continue;
         }
-        selection->nodes[node->parent].kept |= selected->kept;
+        ss_selected *parent = &selection->nodes[node->parent];
+        parent->kept |= selected->kept;
         if (!node->parallel)
-            ss_amount_add(&selection->nodes[node->parent].total, selected->total);
+            ss_amount_add(&parent->total, selected->total);
+        else if (node->on_device && node->stream != node->track)
+            parent->self.device = ss_add(parent->self.device, selected->total.time);
+        else
+            parent->total.device = ss_add(parent->total.device, selected->total.device);
     }
 }
 
@@ -207,6 +225,38 @@ static void find_total(ss_selection *selection) {
         int64_t otherwise = whole ? profile->inputs.at[input].span : longest;
         selection->total = ss_add(selection->total, primary ? primary : otherwise);
     }
+    bool only_parallel = !selection->total; /* is left, such as kernels */
+    for (uint32_t i = 0; only_parallel && i < profile->nodes.count; i++)
+        selection->total = ss_add(selection->total, selection->nodes[i].self.time);
+}
+
+static bool follows_calls(const ss_query *query) {
+    return query->patterns[SS_FOCUS] || query->patterns[SS_EXCLUDE] || query->patterns[SS_HIDE];
+}
+
+bool ss_rows_hold(const ss_selection *selection, const ss_track_info *track) {
+    ss_pattern *const *patterns = selection->query->patterns;
+    return track->calls == SS_CALLS_NONE ||
+           (track->calls == SS_CALLS_EDGES && !patterns[SS_FOCUS] && !patterns[SS_EXCLUDE]);
+}
+
+static void warn_of_trees(const ss_selection *selection) {
+    bool has[SS_CALLS_NONE + 1] = {false};
+    SS_EACH (track, selection->profile->tracks)
+        has[track->calls] = true;
+    if (has[SS_CALLS_EDGES])
+        ss_report_warn(selection->report,
+                       "the profile has callers but no stacks, so call paths are estimated: each "
+                       "function's time is shared out in proportion to its callers'");
+    if (has[SS_CALLS_NONE])
+        ss_report_warn(selection->report,
+                       "the profile does not say who called whom, so its tree is flat, with self "
+                       "times only, and a filter acts on the matching functions alone");
+}
+
+void ss_warn_of_trees(const ss_selection *selection) {
+    if (!follows_calls(selection->query))
+        warn_of_trees(selection);
 }
 
 /* Pools end their idle workers with a signal, so a killed worker with nothing open is no news. */
@@ -246,6 +296,8 @@ ss_status ss_select(ss_selection *selection, ss_error *err) {
     SS_EACH (warning, profile->warnings)
         ss_report_warn(report, *warning);
     warn_of_unfinished(selection);
+    if (follows_calls(selection->query))
+        warn_of_trees(selection);
     selection->is_cut = selection->query->phase || selection->query->has_steps;
     selection->nodes = ss_report_array(report, profile->nodes.count, sizeof *selection->nodes);
     if (!selection->nodes)
@@ -267,8 +319,10 @@ ss_status ss_select(ss_selection *selection, ss_error *err) {
     find_total(selection);
 
     int64_t tracks = 0;
-    SS_EACH (track, profile->tracks)
+    SS_EACH (track, profile->tracks) {
         tracks += selection->nodes[track->root].kept;
+        selection->has_devices |= track->device != NULL;
+    }
     ss_report_fact(report, "total", ss_time(selection->total));
     ss_report_fact(report, "tracks", ss_whole(tracks));
     return SS_OK;

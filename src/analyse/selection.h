@@ -9,6 +9,8 @@
 /* What `running` and `waiting` lack of `time` was not sampled. */
 typedef struct {
     int64_t time, running, waiting;
+    int64_t device; /* work that it launched, which is no part of `time` */
+    bool estimated;
 } ss_amount;
 
 /* On each track, self plus the totals of the children that are not parallel is the total. */
@@ -18,8 +20,15 @@ typedef struct {
     uint32_t frame; /* a timer's, for the sampled frames of the function that it wraps */
     uint32_t timer; /* the nearest timer or track node, at or above this one */
     uint32_t shown; /* the node that this one's self time is shown under; itself unless folded */
-    bool kept, hidden;
+    uint32_t next;  /* in its group, plus one; see ss_group_count */
+    bool wanted;    /* the filters pass it */
+    bool kept;      /* there is something to show of it, or of what is below it */
+    bool hidden;
 } ss_selected;
+
+typedef struct {
+    int64_t start, end;
+} ss_window;
 
 typedef struct {
     const ss_profile *profile;
@@ -28,14 +37,27 @@ typedef struct {
     ss_selected *nodes; /* like the profile's */
     int64_t total;      /* wall time; the denominator of percentages */
     bool is_cut;        /* to steps or a phase, for which durations are not kept */
+    bool has_devices;
+    /* The cut, as ss_cut settles it. */
+    const char *phase;
+    uint64_t first_step, end_step;
+    ss_window *windows; /* by process, on its timeline */
 } ss_selection;
 
 /* Also adds the facts and warnings that all analyses share. Memory comes from the report. */
 ss_status ss_select(ss_selection *selection, ss_error *err);
 
-/* Fills in each node's count and measured total, or sampled self time, from the slices that the
- * query's steps and phase cover. */
+/* Fills in each node's count and measured total, or sampled self time, from the slices and spans
+ * that the query's steps and phase cover. */
 ss_status ss_cut(ss_selection *selection, ss_error *err);
+/* Whether the cut, if there is one, takes in a slice or a row of calls. */
+bool ss_cut_covers(const ss_selection *selection, const char *phase, uint64_t step);
+/* Whether the query keeps a span of this track. Clips it to the cut. */
+bool ss_select_span(const ss_selection *selection, const ss_track_info *track, ss_span *span);
+/* Whether the track's rows of calls, not its nodes, give the totals of its functions. */
+bool ss_rows_hold(const ss_selection *selection, const ss_track_info *track);
+/* Warns if any track's tree is not a true one. ss_select has done so if a filter rests on it. */
+void ss_warn_of_trees(const ss_selection *selection);
 
 /* "worker-2" or "worker-2 / loader". */
 const char *ss_track_name(const ss_selection *selection, const ss_track_info *track);
@@ -45,6 +67,8 @@ static inline void ss_amount_add(ss_amount *into, ss_amount more) {
     into->time = ss_add(into->time, more.time);
     into->running = ss_add(into->running, more.running);
     into->waiting = ss_add(into->waiting, more.waiting);
+    into->device = ss_add(into->device, more.device);
+    into->estimated |= more.estimated;
 }
 
 static inline bool ss_amount_sampled(ss_amount amount) {

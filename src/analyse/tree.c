@@ -13,7 +13,7 @@ typedef struct {
     uint32_t parallel_children;
     int64_t largest_child;
     double share, weight; /* see choose */
-    bool parallel, is_track, open, shown;
+    bool parallel, is_track, shown;
 } branch;
 
 typedef struct {
@@ -24,6 +24,7 @@ typedef struct {
     bool *passes_on;  /* by node: see find_relays */
     uint32_t *order;
     ss_table *table;
+    bool too_deep;
 } tree;
 
 /* The root stands in if memory runs out. */
@@ -32,8 +33,10 @@ static uint32_t branch_for(tree *out, uint32_t parent, uint64_t key, branch want
     uint32_t known = ss_map_get(&out->index, place, key);
     if (known != SS_NONE)
         return known;
-    if (out->branches.at[parent].depth >= DEPTH_MOST && !wanted.parallel)
-        return parent; /* JSON parsers have limits. No recording of ours is this deep. */
+    if (out->branches.at[parent].depth >= DEPTH_MOST && !wanted.parallel) {
+        out->too_deep = true; /* JSON parsers have limits. No recording of ours is this deep. */
+        return parent;
+    }
     branch *added = SS_PUSH(out->branches);
     if (!added || !ss_map_put(&out->index, place, key, out->branches.count - 1)) {
         out->selection->report->out_of_memory = true;
@@ -102,10 +105,9 @@ static void grow(tree *out) {
         }
         branch *place = &out->branches.at[places[i]];
         ss_amount_add(&place->group.self, node->self);
-        if (node->shown == i) {
+        if (source->kind == SS_NODE_TRACK ||
+            (node->shown == i && places[i] != places[source->parent]))
             ss_group_count(selection, &place->group, i);
-            place->open |= source->open && !selection->is_cut;
-        }
     }
 }
 
@@ -118,8 +120,11 @@ static void add_up(tree *out) {
         branch *parent = &out->branches.at[each->parent];
         parent->children++;
         parent->parallel_children += each->parallel;
-        if (each->parallel)
+        if (each->parallel) { /* What any thread launched counts, as one device does it all. */
+            parent->group.total.device =
+                ss_add(parent->group.total.device, each->group.total.device);
             continue;
+        }
         ss_amount_add(&parent->group.total, each->group.total);
         parent->largest_child = SS_MAX(parent->largest_child, each->group.total.time);
     }
@@ -252,13 +257,14 @@ static int by_family(const void *left, const void *right, void *context) {
 
 static void add_row(const tree *out, const branch *each) {
     const ss_group *group = &each->group;
-    ss_spread spread = ss_group_spread(group);
+    ss_spread spread = ss_group_spread(out->selection, group);
     SS_ROW(out->selection->report, out->table, ss_whole(each->depth), ss_words(group->frame->name),
            ss_time(group->total.time), ss_whole_if(group->counted, group->count),
-           ss_time(group->self.time), ss_flag(each->parallel), ss_flag(each->open),
+           ss_time(group->self.time), ss_flag(each->parallel), ss_flag(group->open),
            ss_words(each->kind), ss_words(group->frame->file),
-           ss_whole_if(group->line, group->line), ss_flag(ss_amount_sampled(group->total)),
-           SS_STATE_VALUES(group), SS_SPREAD_VALUES(spread));
+           ss_whole_if(group->line, group->line), ss_flag(group->total.estimated),
+           SS_STATE_VALUES(group), SS_SPREAD_VALUES(spread),
+           SS_DEVICE_VALUES(out->selection, group));
 }
 
 /* Children that are not shown become one row, or two if some are parallel, so the sums still hold.
@@ -307,9 +313,21 @@ static void list(tree *out) {
 }
 
 void ss_tree(const ss_selection *selection) {
-    static const char *const columns[] = {
-        "depth", "name", "total", "count",     "self",           "parallel",        "open",
-        "kind",  "file", "line",  "estimated", SS_STATE_COLUMNS, SS_SPREAD_COLUMNS, NULL};
+    static const char *const columns[] = {"depth",
+                                          "name",
+                                          "total",
+                                          "count",
+                                          "self",
+                                          "parallel",
+                                          "open",
+                                          "kind",
+                                          "file",
+                                          "line",
+                                          "estimated",
+                                          SS_STATE_COLUMNS,
+                                          SS_SPREAD_COLUMNS,
+                                          SS_DEVICE_COLUMNS,
+                                          NULL};
     ss_report *report = selection->report;
     tree out = {.selection = selection,
                 .table = ss_report_table(report, "children", SS_SHAPE_TREE, columns)};
@@ -323,6 +341,12 @@ void ss_tree(const ss_selection *selection) {
         ss_report_fact(report, "omitted", ss_whole(relays + choose(&out)));
         list(&out);
         ss_add_values(selection);
+        ss_warn_of_trees(selection);
+        if (out.too_deep)
+            ss_report_warn(report, ss_report_format(report,
+                                                    "what is more than %d levels deep is "
+                                                    "shown as self time at that level",
+                                                    DEPTH_MOST));
     }
     free(out.branches.at);
     ss_map_free(&out.index);

@@ -74,7 +74,7 @@ typedef enum {
 typedef struct {
     uint32_t process, root, thread;
     const char *label;
-    const char *device; /* such as "GPU 0", if the track is one of its streams */
+    const char *device; /* such as "GPU 0", if this is one of its streams, which are adjacent */
     bool main;          /* the first thread of its process */
     bool primary; /* its time is the profile's wall time; the other tracks are parallel to it */
     bool async;   /* its spans are tasks, which overlap freely */

@@ -98,15 +98,43 @@ static const char *short_file(const char *path) {
 
 FILLER(place) {
     const char *file = ss_table_get(table, row, "file").text;
+    figure line = show(ss_table_get(table, row, "line"));
     if (file)
-        snprintf(cell->text, sizeof cell->text, "%s:%s", short_file(file),
-                 show(ss_table_get(table, row, "line")).text);
+        snprintf(cell->text, sizeof cell->text, "%s%s%s", short_file(file), *line.text ? ":" : "",
+                 line.text);
     cell->tone = SS_DIM;
 }
 
 FILLER(named) {
-    plain(page, table, row, key, cell);
+    const char *kind = ss_table_get(table, row, "kind").text;
+    bool open = ss_table_get(table, row, "open").whole;
+    snprintf(cell->text, sizeof cell->text, "%.1000s%s", ss_table_get(table, row, key).text,
+             open ? " (open)" : "");
     cell->tone = ss_table_get(table, row, "count").type == SS_UNKNOWN ? SS_PLAIN : SS_BOLD;
+    if (kind && (ss_equal(kind, "function") || ss_equal(kind, "kernel")))
+        cell->tone = *kind == 'k' ? SS_ACCENT : SS_PLAIN;
+    cell->tone = open ? SS_ALERT : cell->tone;
+}
+
+/* As pstats has it: "8361/1" for all calls and those that were not recursive. */
+FILLER(calls) {
+    ss_value all = ss_table_get(table, row, key);
+    ss_value primitive = ss_table_get(table, row, "primitive");
+    bool recursive = primitive.type != SS_UNKNOWN && primitive.whole != all.whole;
+    snprintf(cell->text, sizeof cell->text, recursive ? "%s/%s" : "%s", show(all).text,
+             show(primitive).text);
+}
+
+FILLER(if_any) {
+    if (ss_table_get(table, row, key).whole)
+        plain(page, table, row, key, cell);
+}
+
+FILLER(busy_percent) {
+    int64_t window = ss_table_get(table, row, "window").whole;
+    if (window)
+        snprintf(cell->text, sizeof cell->text, "%.1f",
+                 100 * (double)ss_table_get(table, row, key).whole / (double)window);
 }
 
 FILLER(source) {
@@ -128,7 +156,6 @@ FILLER(indented) {
              ss_table_get(table, row, "parallel").whole ? "|| " : "",
              file && ss_equal(name, "<module>") ? short_file(file) : name, open ? " (open)" : "");
     cell->indent = (size_t)SS_MIN(depth, INDENT_MOST) * page->indent;
-    cell->tone = open ? SS_ALERT : cell->tone;
 }
 
 static void heading(const ss_page *page) {
@@ -146,6 +173,13 @@ static void heading(const ss_page *page) {
     const char *sort = ss_report_get(page->report, "sort").text;
     ss_page_paragraph(page, SS_PLAIN, "%% is of %s wall time%s%s%s.", show_fact(page, "total").text,
                       steps, threads, sort && ss_equal(sort, "running") ? ", busiest first" : "");
+    bool launches = false;
+    for (size_t row = 0; row < ss_table_rows(&page->report->tables[0]); row++)
+        launches |= ss_table_get(&page->report->tables[0], row, "total_device").whole > 0;
+    if (launches)
+        ss_page_paragraph(
+            page, SS_DIM,
+            "Kernels run in parallel; device is the time of those that a row launched.");
 }
 
 static void footing(const ss_page *page) {
@@ -163,25 +197,26 @@ static bool is_tiny_rest(const ss_page *page, const ss_table *table, size_t row)
 }
 
 static void write_ranking(const ss_page *page) {
-    static const ss_grid_column top[] = {{"self", "self", plain, 0, false},
-                                         {"%", "self", percent, 0, false},
-                                         {"", "self", bar, BAR_WIDTH, true},
-                                         {"wait", "waiting", waiting, 0, false},
-                                         {"total", "total", plain, 0, false},
-                                         {"count", "count", plain, 0, false},
-                                         {"name", "name", named, 14, false},
-                                         {"where", "file", place, 10, false},
-                                         {0}};
+    static const ss_grid_column top[] = {
+        {"self", "self", plain, 0, false},   {"%", "self", percent, 0, false},
+        {"", "self", bar, BAR_WIDTH, true},  {"wait", "waiting", waiting, 0, false},
+        {"total", "total", plain, 0, false}, {"device", "device", if_any, 0, false},
+        {"count", "count", calls, 0, false}, {"name", "name", named, 14, false},
+        {"where", "file", place, 10, false}, {0}};
     static const ss_grid_column lines[] = {
         {"self", "self", plain, 0, false},      {"%", "self", percent, 0, false},
         {"", "self", bar, BAR_WIDTH, true},     {"wait", "waiting", waiting, 0, false},
         {"total", "total", plain, 0, false},    {"where", "file", place, 10, false},
         {"source", "source", source, 16, true}, {0}};
-    static const ss_grid_column tree[] = {
-        {"total", "total", plain, 0, false},   {"%", "total", percent, 0, false},
-        {"", "total", bar, BAR_WIDTH, true},   {"wait", "total_waiting", waiting, 0, false},
-        {"self", "self", plain, 0, false},     {"count", "count", plain, 0, false},
-        {"name", "name", indented, 16, false}, {0}};
+    static const ss_grid_column tree[] = {{"total", "total", plain, 0, false},
+                                          {"%", "total", percent, 0, false},
+                                          {"", "total", bar, BAR_WIDTH, true},
+                                          {"wait", "total_waiting", waiting, 0, false},
+                                          {"self", "self", plain, 0, false},
+                                          {"device", "total_device", if_any, 0, false},
+                                          {"count", "count", plain, 0, false},
+                                          {"name", "name", indented, 16, false},
+                                          {0}};
     const ss_table *table = &page->report->tables[0];
     heading(page);
     if (table->shape == SS_SHAPE_TREE)
@@ -196,13 +231,18 @@ static void write_facts(const ss_page *page) {
     const char *command = ss_report_get(report, "command").text;
     const char *runtime = ss_report_get(report, "runtime").text;
     const char *started = ss_report_get(report, "started").text;
+    const char *format = ss_report_get(report, "format").text;
     if (command)
         ss_page_paragraph(page, SS_BOLD, "%s", command);
-    ss_page_paragraph(page, SS_PLAIN, "%s wall time, %s%s%s%s%s.", show_fact(page, "total").text,
-                      ss_report_get(report, "state").text, started ? "; started " : "",
-                      started ? started : "", runtime ? "; " : "", runtime ? runtime : "");
+    ss_page_paragraph(
+        page, SS_PLAIN, "%s wall time, %s%s%s%s%s.", show_fact(page, "total").text,
+        format && !ss_equal(format, "recording") ? format : ss_report_get(report, "state").text,
+        started ? "; started " : "", started ? started : "", runtime ? "; " : "",
+        runtime ? runtime : "");
     if (ss_report_get(report, "samples").type != SS_UNKNOWN)
-        ss_page_paragraph(page, SS_PLAIN, "%s samples, %s dropped.",
+        ss_page_paragraph(page, SS_PLAIN,
+                          *show_fact(page, "dropped").text ? "%s samples, %s dropped."
+                                                           : "%s samples.%s",
                           show_fact(page, "samples").text, show_fact(page, "dropped").text);
     if (ss_report_get(report, "step_p50").type != SS_UNKNOWN)
         ss_page_paragraph(page, SS_PLAIN,
@@ -224,11 +264,28 @@ static void write_info(const ss_page *page) {
           {"threads", "threads", plain, 0, false},
           {"samples", "samples", plain, 0, false},
           {"host", "host", plain, 6, true}}},
+        {"devices",
+         {{"device", "name", plain, 6, false},
+          {"process", "process", plain, 10, false},
+          {"events", "events", plain, 0, false},
+          {"busy", "busy", plain, 0, false},
+          {"%", "busy", busy_percent, 0, false},
+          {"idle", "idle", plain, 0, false}}},
+        {"threads",
+         {{"thread", "name", plain, 14, false},
+          {"events", "events", plain, 0, false},
+          {"busy", "busy", plain, 0, false},
+          {"%", "busy", busy_percent, 0, false},
+          {"idle", "idle", plain, 0, false}}},
         {"open",
          {{"open for", "open_for", plain, 0, false},
           {"thread", "track", plain, 10, false},
           {"open scope", "name", indented, 16, false}}},
         {"phases", {{"phase", "name", plain, 10, false}, {"time", "total", plain, 0, false}}},
+        {"episodes",
+         {{"episode", "name", plain, 10, false},
+          {"step", "step", plain, 0, false},
+          {"time", "total", plain, 0, false}}},
         {"gauges",
          {{"gauge", "name", plain, 10, false},
           {"value", "value", plain, 0, false},

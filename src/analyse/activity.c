@@ -1,0 +1,107 @@
+/* How much of its time each thread and device of a timeline was busy. */
+#include "analyse/analyses.h"
+
+typedef SS_VEC(ss_window) stretches;
+
+typedef struct {
+    const char *name;
+    uint32_t process;
+    int64_t streams, events;
+    stretches busy;
+} device;
+
+/* Windows come in order of start. */
+static void cover(ss_report *report, stretches *busy, ss_window window) {
+    ss_window *last = busy->count ? &busy->at[busy->count - 1] : NULL;
+    if (last && window.start <= last->end) {
+        last->end = SS_MAX(last->end, window.end);
+        return;
+    }
+    last = SS_PUSH(*busy);
+    report->out_of_memory |= !last;
+    if (last)
+        *last = window;
+}
+
+static int earliest_first(const void *left, const void *right) {
+    const ss_window *a = left;
+    const ss_window *b = right;
+    return (a->start > b->start) - (a->start < b->start);
+}
+
+/* From the first start to the last end. */
+typedef struct {
+    int64_t busy, idle, window;
+} activity;
+
+static activity measure(const stretches *busy) {
+    activity sum = {0};
+    int64_t reached = busy->count ? busy->at[0].start : 0;
+    SS_EACH (stretch, *busy) {
+        sum.idle += SS_MAX(stretch->start, reached) - reached;
+        sum.busy += SS_MAX(stretch->end, reached) - SS_MAX(stretch->start, reached);
+        reached = SS_MAX(reached, stretch->end);
+    }
+    sum.window = sum.busy + sum.idle;
+    return sum;
+}
+
+#define ACTIVITY_COLUMNS "events", "busy", "idle", "window"
+#define ACTIVITY_VALUES(events, sum)                                                               \
+    ss_whole(events), ss_time((sum).busy), ss_time((sum).idle), ss_time((sum).window)
+
+static void add_device(const ss_selection *selection, ss_table *table, device *done) {
+    if (done->events && done->busy.count) {
+        qsort(done->busy.at, done->busy.count, sizeof(ss_window), earliest_first);
+        activity sum = measure(&done->busy);
+        const ss_process *process = &selection->profile->processes.at[done->process];
+        SS_ROW(selection->report, table, ss_words(done->name), ss_words(process->name),
+               ss_whole_if(process->rank >= 0, process->rank), ss_whole(done->streams),
+               ACTIVITY_VALUES(done->events, sum));
+    }
+    free(done->busy.at);
+    *done = (device){0};
+}
+
+void ss_add_activity(const ss_selection *selection) {
+    static const char *const thread_columns[] = {"name", "device", ACTIVITY_COLUMNS, NULL};
+    static const char *const device_columns[] = {"name",    "process",        "rank",
+                                                 "streams", ACTIVITY_COLUMNS, NULL};
+    ss_report *report = selection->report;
+    ss_table *threads = ss_report_table(report, "threads", SS_SHAPE_ROWS, thread_columns);
+    ss_table *devices = ss_report_table(report, "devices", SS_SHAPE_ROWS, device_columns);
+    device current = {0};
+    stretches busy = {0};
+    SS_EACH (track, selection->profile->tracks) {
+        int64_t events = 0;
+        busy.count = 0;
+        for (size_t i = 0; i < track->span_count; i++) {
+            ss_span span = track->spans[i];
+            if (ss_select_span(selection, track, &span)) {
+                cover(report, &busy, (ss_window){span.start, span.end});
+                events++;
+            }
+        }
+        if (!events)
+            continue;
+        activity sum = measure(&busy);
+        SS_ROW(report, threads, ss_words(ss_track_name(selection, track)), ss_words(track->device),
+               ACTIVITY_VALUES(events, sum));
+        if (!track->device)
+            continue;
+        if (track->device != current.name || track->process != current.process)
+            add_device(selection, devices, &current);
+        current.name = track->device;
+        current.process = track->process;
+        current.streams++;
+        current.events += events;
+        SS_EACH (stretch, busy) {
+            ss_window *copy = SS_PUSH(current.busy);
+            report->out_of_memory |= !copy;
+            if (copy)
+                *copy = *stretch;
+        }
+    }
+    add_device(selection, devices, &current);
+    free(busy.at);
+}
