@@ -1,7 +1,286 @@
-#include "read/importer.h"
+/* Tables of functions in text: print_stats' output, tables pasted from snakeviz, and CSV. They may
+ * lie among other text, and a file may have several. */
+#include "base/decimal.h"
+#include "base/hash.h"
+#include "base/text.h"
+#include "read/sheet.h"
 
-static bool sniff(const ss_source *source) {
-    return !source;
+/* What print_stats says above a table. */
+typedef struct {
+    bool stated, restricted;
+    int64_t calls, time;
+} preamble;
+
+/* Tables in a row that show one profile, perhaps in different orders. */
+typedef struct {
+    preamble preamble;
+    ss_map rows, frames;
+    int64_t calls, self, longest;
+} capture;
+
+typedef struct {
+    ss_line_reader lines;
+    ss_sheet sheet;
+    ss_functions *table;
+    preamble coming, current;
+    capture capture;
+    char *record; /* a copy of the line, joined to the next ones if a quoted cell goes on */
+    size_t room;
+    bool after_row;
+    size_t header, captures, repeats, partial;
+} reader;
+
+/* "   10969 function calls (2510 primitive calls) in 0.002 seconds" */
+static bool read_summary(const char *line, preamble *out) {
+    const char *words = strstr(line, " function calls ");
+    const char *in = words ? strstr(words, ") in ") : NULL;
+    in = in ? in + 1 : words ? words + strlen(" function calls") : NULL;
+    if (!in || !ss_starts_with(in, " in "))
+        return false;
+    while (words > line && ss_is_digit(words[-1]))
+        words--;
+    ss_decimal calls;
+    ss_decimal time;
+    const char *end = ss_decimal_read(in + strlen(" in "), &time);
+    preamble found = {.stated = true};
+    if (!end || !ss_starts_with(end, " seconds") || !ss_decimal_read(words, &calls) ||
+        !ss_decimal_scale(calls, 0, &found.calls) || !ss_decimal_scale(time, 9, &found.time))
+        return false;
+    *out = found;
+    return true;
 }
 
-const ss_importer ss_importer_function_table = {.sniff = sniff};
+static bool sniff(const ss_source *source) {
+    for (const char *at = source->head; *at; at += strspn(at, "\r\n")) {
+        char copy[SS_HEADER_MOST];
+        size_t size = strcspn(at, "\r\n");
+        memcpy(copy, at, SS_MIN(size, sizeof copy - 1));
+        copy[SS_MIN(size, sizeof copy - 1)] = 0;
+        at += size;
+        const char *line = ss_tidy_line(copy);
+        ss_layout layout;
+        preamble summary;
+        if (ss_read_header(line, &layout) || ss_guess_layout(line, &layout) ||
+            read_summary(line, &summary))
+            return true;
+    }
+    return false;
+}
+
+static void end_capture(reader *in) {
+    capture *ended = &in->capture;
+    if (ended->rows.count) {
+        preamble above = ended->preamble;
+        int64_t whole = above.stated ? above.time : ended->longest;
+        in->table->total = ss_add(in->table->total, SS_MAX(ended->self, whole));
+        in->partial += above.stated ? ended->calls < above.calls : above.restricted;
+        in->captures++;
+    }
+    ss_map_free(&ended->rows);
+    ss_map_free(&ended->frames);
+    *ended = (capture){0};
+}
+
+static uint64_t figures_hash(const ss_call_row *row) {
+    int64_t figures[] = {row->count, row->primitive, row->self, row->total};
+    return ss_hash_bytes(1, figures, sizeof figures);
+}
+
+/* The number of the capture's first table with this very row; SS_NONE if none has it. */
+static uint32_t first_seen(const reader *in, const ss_call_row *row) {
+    return ss_map_get(&in->capture.rows, ss_pair(row->frame, row->caller), figures_hash(row));
+}
+
+/* Whether the sheet is another view of the capture. snakeviz drops folders from its file names, so
+ * there a few functions can look alike and differ. */
+static bool continues_capture(const reader *in) {
+    const preamble *before = &in->capture.preamble;
+    bool stated = in->current.stated && before->stated;
+    if (stated && (in->current.calls != before->calls || in->current.time != before->time))
+        return false;
+    size_t same = 0;
+    size_t different = 0;
+    SS_EACH (each, in->sheet.rows) {
+        bool seen = first_seen(in, &each->row) != SS_NONE;
+        same += seen;
+        different += !seen && ss_map_get(&in->capture.frames, each->row.frame, 0) != SS_NONE;
+    }
+    return different <= (stated ? 0 : same / 8);
+}
+
+static ss_status end_table(reader *in, ss_error *err) {
+    ss_profile *profile = in->sheet.profile;
+    capture *into = &in->capture;
+    ss_status status = ss_sheet_finish(&in->sheet, err);
+    if (in->sheet.rows.count && !continues_capture(in))
+        end_capture(in);
+    if (in->sheet.rows.count && !into->preamble.stated)
+        into->preamble = in->current;
+    uint32_t number = (uint32_t)(in->header & INT32_MAX);
+    bool repeats = false;
+    SS_EACH (each, in->sheet.rows) {
+        const ss_call_row *row = &each->row;
+        uint32_t seen = first_seen(in, row);
+        repeats |= seen != SS_NONE && seen != number;
+        if (seen != SS_NONE && seen != number)
+            continue;
+        ss_functions_add(profile, in->table, *row);
+        profile->out_of_memory |=
+            !ss_map_put(&into->rows, ss_pair(row->frame, row->caller), figures_hash(row), number);
+        if (row->caller != SS_NONE)
+            continue;
+        profile->out_of_memory |= !ss_map_put(&into->frames, row->frame, 0, 0);
+        into->calls = ss_add(into->calls, SS_MAX(row->count, 0));
+        into->self = ss_add(into->self, row->self);
+        into->longest = SS_MAX(into->longest, row->total);
+    }
+    in->repeats += repeats;
+    in->table->sampled |= in->sheet.layout.sampled;
+    in->sheet.rows.count = in->sheet.marks = 0;
+    in->sheet.layout = (ss_layout){0};
+    return status;
+}
+
+static ss_status start_table(reader *in, const ss_layout *layout, ss_error *err) {
+    ss_status status = end_table(in, err);
+    in->sheet.layout = *layout;
+    in->header = in->lines.number;
+    in->current = in->coming;
+    in->coming = (preamble){0};
+    return status == SS_OK && layout->problem ? ss_fail_line(&in->lines, err, "%s", layout->problem)
+                                              : status;
+}
+
+/* Leaves the line in `record`, with those that its quotes reach into. */
+static ss_status gather(reader *in, char separator, char *line, ss_error *err) {
+    size_t used = 0;
+    size_t first = in->lines.number;
+    for (bool quoted = false; line;) {
+        size_t size = strlen(line);
+        if (used + size > SS_PIECE_MOST)
+            return ss_fail_line(&in->lines, err,
+                                "a quote from line %zu is still open after %d MiB, which is the "
+                                "limit",
+                                first, SS_PIECE_MOST >> 20);
+        if (used + size + 2 > in->room) {
+            char *grown = realloc(in->record, 2 * (used + size + 2));
+            if (!grown)
+                return ss_fail_memory(err);
+            in->record = grown;
+            in->room = 2 * (used + size + 2);
+        }
+        if (quoted)
+            in->record[used++] = '\n';
+        memcpy(in->record + used, line, size + 1);
+        used += size;
+        quoted = strchr("\t;,", separator) && ss_ends_in_quotes(line, separator, quoted);
+        ss_status status = quoted ? ss_next_line(&in->lines, &line, err) : SS_OK;
+        if (!quoted || status != SS_OK)
+            return status;
+    }
+    ss_repair(&in->lines.source->repairs, first, "a quote is never closed",
+              "its cell ends with the file");
+    return SS_OK;
+}
+
+static ss_status read_row(reader *in, char *line, bool cut, ss_error *err) {
+    ss_sheet *sheet = &in->sheet;
+    ss_layout guess;
+    ss_status status = SS_OK;
+    size_t first = in->lines.number;
+    bool guessed = ss_guess_layout(line, &guess);
+    if (guessed && !sheet->layout.separator)
+        status = start_table(in, &guess, err);
+    if (status != SS_OK || !sheet->layout.separator)
+        return status;
+    ss_line_kind kind = SS_LINE_TEXT;
+    bool intact = guessed && !strchr(line, '"'); /* Else gathering may read on, over it. */
+    status = gather(in, sheet->layout.separator, line, err);
+    if (status == SS_OK)
+        status = ss_sheet_add(sheet, &sheet->layout, in->record, cut, &kind, err);
+    /* A header that is typed in, or has a log's prefix, may not be laid out as its rows are. */
+    if (status == SS_OK && kind != SS_LINE_ROW && intact)
+        status = ss_sheet_add(sheet, &guess, line, cut, &kind, err);
+    /* Any line of a log can have numbers among its words. */
+    bool broken = kind == SS_LINE_BROKEN && (in->after_row || sheet->layout.separator != ' ');
+    if (broken || (kind == SS_LINE_TEXT && in->lines.number != first))
+        ss_repair(&in->lines.source->repairs, first, "a row lacks a function or a figure",
+                  "it is left out");
+    in->after_row = kind == SS_LINE_ROW;
+    return status;
+}
+
+static ss_status read_line(reader *in, char *line, ss_error *err) {
+    bool cut = line + strlen(line) == in->lines.buffer + in->lines.end;
+    ss_layout layout;
+    line = ss_tidy_line(line);
+    if (ss_read_header(line, &layout))
+        return start_table(in, &layout, err);
+    /* Only print_stats' own rows are safe from being taken for its other lines. */
+    if (!in->after_row || in->sheet.layout.separator == ' ') {
+        if (read_summary(line, &in->coming))
+            return end_table(in, err);
+        in->coming.restricted |= strstr(line, "List reduced from ") != NULL;
+        if (ss_ends_with(line, " was called by...") || ss_ends_with(line, " called...")) {
+            in->coming = (preamble){0};
+            return end_table(in, err);
+        }
+    }
+    return read_row(in, line, cut, err);
+}
+
+static ss_status conclude(const reader *in, ss_error *err) {
+    ss_profile *profile = in->sheet.profile;
+    const char *path = in->lines.source->path;
+    if (profile->out_of_memory)
+        return ss_fail_memory(err);
+    if (!in->captures && in->header)
+        return ss_fail(err, SS_ERR_FORMAT, path, SS_NO_OFFSET,
+                       "line %zu: no rows of functions follow this header", in->header);
+    if (!in->captures)
+        return ss_fail(err, SS_ERR_FORMAT, path, SS_NO_OFFSET,
+                       "not a known profile format: the text has no table of functions");
+    if (in->captures > 1)
+        ss_profile_warn(profile, "%s has tables of %zu profiles; they are added up", path,
+                        in->captures);
+    if (in->repeats)
+        ss_profile_warn(profile, "%s: %zu of its tables repeat%s rows of another; they count once",
+                        path, in->repeats, in->repeats > 1 ? "" : "s");
+    if (in->partial)
+        ss_profile_warn(profile,
+                        "%s lists only some of the functions that ran; the others' time is in the "
+                        "total but in no row",
+                        path);
+    return SS_OK;
+}
+
+ss_status ss_read_function_table(ss_source *source, ss_profile *profile, ss_functions *table,
+                                 ss_error *err) {
+    reader in = {.lines.source = source, .sheet.profile = profile, .table = table};
+    in.sheet.lines = &in.lines;
+    char *line;
+    ss_status status = SS_OK;
+    while (status == SS_OK && !profile->out_of_memory &&
+           (status = ss_next_line(&in.lines, &line, err)) == SS_OK && line)
+        status = read_line(&in, line, err);
+    if (status == SS_OK)
+        status = end_table(&in, err);
+    end_capture(&in);
+    if (status == SS_OK)
+        status = conclude(&in, err);
+    free(in.record);
+    free(in.sheet.rows.at);
+    ss_line_reader_free(&in.lines);
+    return status;
+}
+
+static ss_status read_table(ss_source *source, ss_profile *profile, ss_error *err) {
+    ss_functions table = {0};
+    ss_status status = ss_read_function_table(source, profile, &table, err);
+    if (status == SS_OK)
+        ss_store_lone_table(profile, source->path, &table);
+    ss_functions_free(&table);
+    return status;
+}
+
+const ss_importer ss_importer_function_table = {.sniff = sniff, .read = read_table};

@@ -1,0 +1,176 @@
+#include "read/cells.h"
+
+#include "base/decimal.h"
+#include "base/text.h"
+
+#define DIGITS "0123456789"
+#define NO_BREAK_SPACE "\xc2\xa0" /* what a space becomes on a web page */
+
+static size_t blank_size(const char *text) {
+    if (*text == ' ' || *text == '\t')
+        return 1;
+    return text[0] == NO_BREAK_SPACE[0] && text[1] == NO_BREAK_SPACE[1] ? 2 : 0;
+}
+
+char *ss_skip_blanks(char *text) {
+    while (blank_size(text))
+        text += blank_size(text);
+    return text;
+}
+
+/* Ends the text before the blanks that precede `end`. */
+static void trim(const char *text, char *end) {
+    while (end > text && (blank_size(end - 1) == 1 || (end - 1 > text && blank_size(end - 2) == 2)))
+        end -= blank_size(end - 1) == 1 ? 1 : 2;
+    *end = 0;
+}
+
+char *ss_tidy_line(char *line) {
+    char *end = line;
+    for (const char *at = line; *at;) {
+        size_t size = at[0] == '\033' && at[1] == '[' ? 2 + strspn(at + 2, DIGITS ";") : 0;
+        if (size && at[size] == 'm')
+            at += size + 1;
+        else
+            *end++ = *at++;
+    }
+    while (end > line && end[-1] == ' ')
+        end--;
+    if (end - line >= 3 && !memcmp(end - 3, "```", 3))
+        end -= 3;
+    *end = 0;
+    return ss_starts_with(line, "```") ? line + 3 : line;
+}
+
+char *ss_next_word(char **rest) {
+    char *word = ss_skip_blanks(*rest);
+    char *end = word;
+    while (*end && !blank_size(end))
+        end++;
+    *rest = ss_skip_blanks(end);
+    *end = 0;
+    return word;
+}
+
+/* Gives the text after the cell's separator, or NULL if it has none. */
+static char *end_delimited(char *cell, char separator) {
+    char *at = cell;
+    char *end = cell;
+    if (*at == '"') {
+        for (at++; *at && (*at != '"' || *++at == '"');)
+            *end++ = *at++;
+    }
+    char *unquoted = end;
+    while (*at && *at != separator)
+        *end++ = *at++;
+    char *next = *at ? at + 1 : NULL;
+    *end = 0;
+    trim(unquoted, end);
+    return next;
+}
+
+static char *end_piped(char *cell, bool last) {
+    char *at = cell;
+    char *end = cell;
+    while (*at && (*at != '|' || (last && *ss_skip_blanks(at + 1)))) {
+        at += at[0] == '\\' && at[1] == '|';
+        *end++ = *at++;
+    }
+    char *next = *at && *ss_skip_blanks(at + 1) ? at + 1 : NULL;
+    *end = 0;
+    trim(cell, end);
+    size_t size = strlen(cell);
+    if (size > 1 && cell[0] == '`' && cell[size - 1] == '`') { /* Markdown's code */
+        memmove(cell, cell + 1, size - 2);
+        cell[size - 2] = 0;
+    }
+    return next;
+}
+
+void ss_split_cells(char *line, char separator, unsigned most, ss_cells *out) {
+    if (separator == '|' && *ss_skip_blanks(line) == '|')
+        line = ss_skip_blanks(line) + 1;
+    for (out->count = 0; line && out->count < SS_CELLS_MOST;) {
+        while (*line != separator && blank_size(line))
+            line += blank_size(line);
+        out->at[out->count++] = line;
+        line =
+            separator == '|' ? end_piped(line, out->count == most) : end_delimited(line, separator);
+    }
+}
+
+bool ss_ends_in_quotes(const char *line, char separator, bool quoted) {
+    /* A quote opens at the start of a cell or, as the second of a pair, just after one closed. */
+    for (bool may_open = !quoted; *line; line++) {
+        if (*line == '"' && (quoted || may_open)) {
+            may_open = quoted;
+            quoted = !quoted;
+        } else if (!quoted) {
+            may_open = *line == separator || (may_open && *line == ' ');
+        }
+    }
+    return quoted;
+}
+
+/* The size of the thousands separator at `text`, if it is one and three digits follow. */
+static size_t group_size(const char *text) {
+    static const char *const separators[] = {
+        ",", ".", " ", "'", NO_BREAK_SPACE, "\xe2\x80\xaf", "\xe2\x80\x89", "\xe2\x80\x99"};
+    for (size_t i = 0; i < SS_COUNT(separators); i++)
+        if (ss_starts_with(text, separators[i]) &&
+            strspn(text + strlen(separators[i]), DIGITS) == 3)
+            return strlen(separators[i]);
+    return 0;
+}
+
+static uint8_t mark_bit(char mark) {
+    return mark == '.' ? SS_DECIMAL_POINT : mark == ',' ? SS_DECIMAL_COMMA : 0;
+}
+
+static bool read_spelling(const char *text, ss_decimal *number, ss_cell_number *out) {
+    char plain[80];
+    *out = (ss_cell_number){0};
+    text += strspn(text, " ");
+    if (strlen(text) >= sizeof plain)
+        return false;
+    size_t sign = *text == '-' || *text == '+';
+    size_t size = sign + strspn(text + sign, DIGITS);
+    memcpy(plain, text, size);
+    const char *first = text + size; /* the first separator; the others must be the same */
+    const char *at = first;
+    bool grouped = size > sign && size <= sign + 3 && text[sign] != '0' && group_size(first) &&
+                   !strpbrk(first, "eE");
+    for (; grouped && *at == *first && group_size(at); size += 3) {
+        at += group_size(at) + 3;
+        memcpy(plain + size, at - 3, 3);
+    }
+    if (grouped && mark_bit(*first) && at == first + 4 && !at[strspn(at, " ")])
+        out->doubt = *first;
+    else if (grouped && mark_bit(*first))
+        out->marks = mark_bit(*first) ^ (SS_DECIMAL_POINT | SS_DECIMAL_COMMA);
+    if (grouped && *at == *first && mark_bit(*at))
+        return false;
+    out->marks |= mark_bit(*at);
+    memcpy(plain + size, at, strlen(at) + 1);
+    if (*at == ',')
+        plain[size] = '.';
+    const char *end = ss_decimal_read(plain, number);
+    return end && !end[strspn(end, " ")];
+}
+
+bool ss_read_cell_number(const char *text, int power, ss_cell_number *out) {
+    ss_decimal number;
+    return read_spelling(text, &number, out) && ss_decimal_scale(number, power, &out->value);
+}
+
+bool ss_read_cell_count(const char *text, ss_cell_number *out) {
+    ss_decimal number;
+    if (!read_spelling(text, &number, out) || number.negative)
+        return false;
+    for (; number.digits && number.power < 0; number.power++, number.digits /= 10)
+        if (number.digits % 10)
+            return false;
+    if (number.digits % 1000) /* As a decimal it would not be whole. */
+        out->doubt = 0;
+    return ss_decimal_scale(number, 0, &out->value);
+}
