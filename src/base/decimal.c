@@ -76,6 +76,11 @@ bool ss_decimal_scale(ss_decimal number, int power, int64_t *out) {
 }
 
 double ss_decimal_real(ss_decimal number) {
+    if (number.digits < tens[15] && abs(number.power) < TENS) { /* Both are exact as doubles. */
+        double digits = number.negative ? -(double)number.digits : (double)number.digits;
+        double scale = (double)tens[abs(number.power)];
+        return number.power < 0 ? digits / scale : digits * scale;
+    }
     char text[48]; /* With no point in it, every locale reads it alike. */
     snprintf(text, sizeof text, "%s%llue%d", number.negative ? "-" : "",
              (unsigned long long)number.digits, number.power);

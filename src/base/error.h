@@ -12,6 +12,13 @@ ss_status ss_fail(ss_error *err, ss_status status, const char *path, size_t offs
 /* "path: cannot <action>: <what errno says>" */
 ss_status ss_fail_errno(ss_error *err, const char *path, const char *action);
 
+/* Passes on an error that was caught elsewhere. */
+static inline ss_status ss_fail_like(ss_error *err, ss_status status, const ss_error *caught) {
+    if (err)
+        *err = *caught;
+    return status;
+}
+
 static inline ss_status ss_fail_memory(ss_error *err) {
     ss_fail(err, SS_ERR_NOMEM, NULL, SS_NO_OFFSET, "out of memory");
     return SS_ERR_NOMEM;

@@ -28,6 +28,8 @@ bool ss_os_process_alive(uint32_t pid, uint64_t birth);
 /* This process's arguments, zero-separated and followed by one more zero. Returns their size. */
 size_t ss_os_arguments(char *out, size_t size);
 bool ss_os_trusts_cycle_counter(void);
+/* How many this thread may run on; at least 1. */
+unsigned ss_os_cores(void);
 
 /* Threads of this process, by the system's id for them. The main thread's id is the pid. */
 uint32_t ss_os_thread_id(void);

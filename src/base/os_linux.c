@@ -81,6 +81,11 @@ bool ss_os_trusts_cycle_counter(void) {
     return ss_equal(name, "tsc\n");
 }
 
+unsigned ss_os_cores(void) {
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (unsigned)CPU_COUNT(&allowed) : 1;
+}
+
 uint32_t ss_os_thread_id(void) {
     return (uint32_t)syscall(SYS_gettid);
 }

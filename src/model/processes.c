@@ -80,19 +80,26 @@ static uint32_t join_ranks(ss_profile *profile, uint32_t first) {
     ss_map ranks = {0};
     bool joins = earlier < first && first < profile->processes.count;
     for (uint32_t i = earlier; joins && i < profile->processes.count; i++) {
-        uint64_t rank = (uint64_t)processes[i].rank;
-        joins = processes[i].rank >= 0 && (i < first ? ss_map_put(&ranks, rank, 0, 0)
-                                                     : ss_map_get(&ranks, rank, 0) == SS_NONE);
+        const ss_process *process = &processes[i];
+        uint32_t holder = ss_map_get(&ranks, (uint64_t)process->rank, 0);
+        /* A rank may have a file for each time that it was profiled. */
+        bool is_later = holder != SS_NONE && same_process(&processes[holder], process) &&
+                        processes[holder].started != process->started;
+        joins = process->rank >= 0 && (i < first ? ss_map_put(&ranks, (uint64_t)process->rank, 0, i)
+                                                 : holder == SS_NONE || is_later);
     }
     ss_map_free(&ranks);
     profile->inputs.count -= joins;
     return joins ? earlier : first;
 }
 
-void ss_profile_end_input(ss_profile *profile, uint32_t first) {
-    first = join_ranks(profile, first);
+void ss_profile_end_input(ss_profile *profile) {
+    if (profile->ended == profile->processes.count)
+        return;
+    uint32_t first = join_ranks(profile, profile->ended);
+    profile->ended = profile->processes.count;
     ss_input *input = SS_PROFILE_PUSH(profile, inputs);
-    if (!input || first == profile->processes.count)
+    if (!input)
         return;
     ss_process *begin = profile->processes.at + first;
     ss_process *end = profile->processes.at + profile->processes.count;

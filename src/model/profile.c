@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 
+#include "base/secrets.h"
 #include "base/text.h"
 
 ss_profile *ss_profile_new(void) {
@@ -33,6 +34,22 @@ void ss_profile_close(ss_profile *profile) {
     free(profile);
 }
 
+void ss_profile_undo(ss_profile *profile, const ss_profile *before) {
+    while (profile->tracks.count > before->tracks.count)
+        free(profile->tracks.at[--profile->tracks.count].spans);
+    profile->inputs.count = before->inputs.count;
+    profile->processes.count = before->processes.count;
+    profile->nodes.count = before->nodes.count;
+    profile->slices.count = before->slices.count;
+    profile->calls.count = before->calls.count;
+    profile->episodes.count = before->episodes.count;
+    profile->steps.count = before->steps.count;
+    profile->counters.count = before->counters.count;
+    profile->warnings.count = before->warnings.count;
+    profile->ended = before->ended;
+    ss_map_free(&profile->child_index); /* It serves one file at a time. */
+}
+
 void *ss_profile_checked(ss_profile *profile, void *allocated) {
     profile->out_of_memory |= !allocated;
     return allocated;
@@ -56,6 +73,19 @@ const char *ss_profile_bytes(ss_profile *profile, const char *text, size_t size)
     memcpy(ended, text, size);
     ended[size] = 0;
     return ss_profile_text(profile, ended);
+}
+
+const char *ss_profile_command(ss_profile *profile, const char *text) {
+    if (!text)
+        return NULL;
+    char words[SS_NAME_MOST];
+    char masked[SS_NAME_MOST];
+    ss_copy_text(words, sizeof words, text);
+    size_t size = strlen(words);
+    for (char *space = words; (space = strchr(space, ' '));)
+        *space++ = 0;
+    ss_mask_command(masked, sizeof masked, words, size);
+    return ss_profile_text(profile, masked);
 }
 
 static const char *format_text(ss_profile *profile, const char *format, va_list args)
@@ -206,6 +236,19 @@ void ss_profile_add_source(ss_profile *profile, ss_source_line source) {
                profile->sources.count);
 }
 
+static ss_durations *new_durations(ss_profile *profile, ss_durations model) {
+    size_t size = sizeof model + model.count * sizeof(uint64_t);
+    ss_durations *durations = ss_profile_checked(profile, ss_arena_alloc(&profile->arena, 1, size));
+    if (durations)
+        *durations = model;
+    return durations;
+}
+
+ss_durations *ss_profile_range(ss_profile *profile, uint64_t min, uint64_t max) {
+    uint32_t first = ss_bucket_of(min);
+    return new_durations(profile, (ss_durations){~min, max, first, ss_bucket_of(max) + 1 - first});
+}
+
 const ss_durations *ss_profile_durations(ss_profile *profile, const ss_histogram *histogram) {
     uint32_t first = 0;
     uint32_t end = SS_BUCKETS;
@@ -215,14 +258,10 @@ const ss_durations *ss_profile_durations(ss_profile *profile, const ss_histogram
         end--;
     if (first == end)
         return NULL;
-    size_t size = (end - first) * sizeof(uint64_t);
-    ss_durations *durations =
-        ss_profile_checked(profile, ss_arena_alloc(&profile->arena, 1, sizeof *durations + size));
-    if (durations) {
-        *durations = (ss_durations){histogram->not_min, histogram->max, first, end - first};
-        for (uint32_t i = first; i < end; i++)
-            durations->buckets[i - first] = ss_histogram_count(histogram, i);
-    }
+    ss_durations *durations = new_durations(
+        profile, (ss_durations){histogram->not_min, histogram->max, first, end - first});
+    for (uint32_t i = first; durations && i < end; i++)
+        durations->buckets[i - first] = ss_histogram_count(histogram, i);
     return durations;
 }
 

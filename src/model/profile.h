@@ -190,6 +190,7 @@ struct ss_profile {
     SS_VEC(ss_gauge_info) gauges;
     SS_VEC(ss_note_info) notes;
     SS_VEC(ss_source_line) sources;
+    uint32_t ended; /* processes that are in an input */
     ss_texts warnings;
     ss_texts absorbed; /* names of files whose contents another file includes */
     ss_map frame_index, child_index, gauge_index, note_index, source_index;
@@ -204,6 +205,8 @@ void *ss_profile_checked(ss_profile *profile, void *allocated);
 const char *ss_profile_text(ss_profile *profile, const char *text);
 /* The same for `size` bytes. A zero among them ends the text. */
 const char *ss_profile_bytes(ss_profile *profile, const char *text, size_t size);
+/* The same for what may be a command line, with its secrets masked. */
+const char *ss_profile_command(ss_profile *profile, const char *text);
 const char *ss_profile_format(ss_profile *profile, const char *format, ...) SS_PRINTF(2, 3);
 void ss_profile_warn(ss_profile *profile, const char *format, ...) SS_PRINTF(2, 3);
 
@@ -226,10 +229,15 @@ const char *ss_profile_source(const ss_profile *profile, const char *file, uint3
 
 /* NULL if the histogram is empty. */
 const ss_durations *ss_profile_durations(ss_profile *profile, const ss_histogram *histogram);
+/* With no counts yet, and buckets for durations from `min` to `max`. */
+ss_durations *ss_profile_range(ss_profile *profile, uint64_t min, uint64_t max);
 void ss_durations_add(ss_histogram *into, const ss_durations *durations);
 
-/* Ends an input whose processes start at `first`: names them and picks the primary tracks. Further
- * ranks of the input before it join that one. */
-void ss_profile_end_input(ss_profile *profile, uint32_t first);
+/* Ends the input that the latest processes are, if there are any: names them and picks the primary
+ * tracks. Further ranks of the input before it join that one. */
+void ss_profile_end_input(ss_profile *profile);
+/* Drops what a failed reader added. `before` is a copy of the struct, of which only counts are
+ * read. */
+void ss_profile_undo(ss_profile *profile, const ss_profile *before);
 
 #endif

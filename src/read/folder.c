@@ -51,10 +51,12 @@ static ss_status import_listed(const char *folder, const ss_listing *listing, ss
                                    : ss_fail_errno(&problem, folder, "open");
             if (status == SS_ERR_NOMEM)
                 return ss_fail_memory(err);
+            if (status != SS_OK && profile->settings.strict)
+                return ss_fail_like(err, status, &problem);
             if (status != SS_OK)
                 ss_profile_warn(profile, "%s; this file is left out", problem.message);
-            if (outcome != SS_OK && status != SS_OK && err)
-                *err = problem;
+            if (outcome != SS_OK && status != SS_OK)
+                ss_fail_like(err, status, &problem);
             outcome = outcome == SS_OK ? SS_OK : status;
         }
     }
@@ -92,8 +94,7 @@ static ss_status import_latest(const char *folder, ss_profile *profile, ss_error
     if (status != SS_OK)
         return status;
     if (!runs)
-        return ss_fail(err, SS_ERR_FORMAT, folder, SS_NO_OFFSET,
-                       "no recording (*" SS_SUFFIX ") in this folder or the folders in it");
+        return ss_import_collection(folder, profile, err);
     if (runs > 1)
         ss_profile_warn(profile, "%s holds %u runs; this is the latest, %s", folder, runs, latest);
     return ss_import_folder(latest, profile, err);
@@ -109,8 +110,5 @@ ss_status ss_import_folder(const char *path, ss_profile *profile, ss_error *err)
     ss_listing_free(&listing);
     if (lock >= 0)
         close(lock);
-    bool has_phases = false;
-    if (status == SS_OK && !is_run)
-        status = ss_import_phases(path, profile, &has_phases, err);
-    return status == SS_OK && !is_run && !has_phases ? import_latest(path, profile, err) : status;
+    return status == SS_OK && !is_run ? import_latest(path, profile, err) : status;
 }

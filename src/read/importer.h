@@ -12,7 +12,7 @@ typedef struct {
 } ss_importer;
 
 extern const ss_importer ss_importer_recording, ss_importer_saved, ss_importer_pstats,
-    ss_importer_function_table;
+    ss_importer_pprof, ss_importer_json, ss_importer_function_table, ss_importer_folded;
 
 /* Opens a source that tells the profile's watcher of its progress. Close it even on failure. */
 ss_status ss_import_open(ss_source *source, const char *path, const ss_profile *profile,
@@ -20,8 +20,14 @@ ss_status ss_import_open(ss_source *source, const char *path, const ss_profile *
 /* Warns of the source's repairs or, if the profile is strict, fails with the first. */
 ss_status ss_import_repairs(ss_source *source, ss_profile *profile, ss_error *err);
 
+/* Fails for a file that is no profile at all, which a folder passes over in silence. */
+ss_status ss_fail_unknown(ss_source *source, const char *detail, ss_error *err);
+
 /* Adds one file of any known format. The caller ends the input. */
 ss_status ss_import_file(const char *path, ss_profile *profile, ss_error *err);
+ss_status ss_import_if_known(const char *path, ss_profile *profile, bool *known, ss_error *err);
+/* Adds the profiles in a folder or, if it has none, in the newest folder below it that has. */
+ss_status ss_import_collection(const char *folder, ss_profile *profile, ss_error *err);
 /* Adds a run folder, the latest run in a folder of runs, or a folder of other tools' files. */
 ss_status ss_import_folder(const char *path, ss_profile *profile, ss_error *err);
 /* Adds a folder of profile-<phase>.csv files as one process, and says whether it is such a folder.

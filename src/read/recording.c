@@ -328,6 +328,11 @@ static ss_status read_recording(ss_source *source, ss_profile *profile, ss_error
         read_sections(&in);
         warn(&in, source->path);
     }
+    if (status == SS_OK && profile->settings.strict && (in.image.cut || in.image.damaged))
+        status = ss_fail(err, SS_ERR_FORMAT, source->path,
+                         in.image.damaged ? in.image.first_damage : in.image.size,
+                         "the recording is %s; --strict refuses to repair it",
+                         in.image.cut ? "cut short" : "damaged");
     ss_image_free(&in.image);
     return status;
 }

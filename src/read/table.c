@@ -6,17 +6,28 @@
 #include "read/importer.h"
 
 /* The first match wins, so formats with a magic number precede loose text formats. */
-static const ss_importer *const importers[] = {&ss_importer_recording, &ss_importer_saved,
-                                               &ss_importer_pstats, &ss_importer_function_table};
+static const ss_importer *const importers[] = {
+    &ss_importer_recording, &ss_importer_saved,          &ss_importer_pstats, &ss_importer_pprof,
+    &ss_importer_json,      &ss_importer_function_table, &ss_importer_folded};
+
+ss_status ss_fail_unknown(ss_source *source, const char *detail, ss_error *err) {
+    source->unknown = true;
+    return ss_fail(err, SS_ERR_FORMAT, source->path, 0, "not a known profile format; %s", detail);
+}
 
 static ss_status import(ss_source *source, ss_profile *profile, ss_error *err) {
+    source->unknown = !source->head_size;
     if (!source->head_size)
-        return ss_fail(err, SS_ERR_FORMAT, source->path, 0, "the file is empty");
+        return ss_fail(err, SS_ERR_FORMAT, source->path, 0,
+                       source->file.cut ? "the gzip stream is cut short" : "the file is empty");
     for (size_t i = 0; i < SS_COUNT(importers); i++)
         if (importers[i]->sniff(source)) /* No second try: it would bury the useful error. */
             return importers[i]->read(source, profile, err);
-    return ss_fail(err, SS_ERR_FORMAT, source->path, 0,
-                   "not a known profile format; give a run folder or one of its .ssr files");
+    return ss_fail_unknown(
+        source,
+        "stepscope reads its own runs, pstats dumps and tables, ML-Agents timers, "
+        "Chrome traces, folded stacks, speedscope and pprof",
+        err);
 }
 
 ss_status ss_import_open(ss_source *source, const char *path, const ss_profile *profile,
@@ -54,26 +65,31 @@ ss_status ss_import_repairs(ss_source *source, ss_profile *profile, ss_error *er
     return SS_OK;
 }
 
-ss_status ss_import_file(const char *path, ss_profile *profile, ss_error *err) {
+ss_status ss_import_if_known(const char *path, ss_profile *profile, bool *known, ss_error *err) {
     ss_source source;
     ss_status status = ss_import_open(&source, path, profile, err);
     if (status == SS_OK)
         status = import(&source, profile, err);
     if (status == SS_OK)
         status = ss_import_repairs(&source, profile, err);
+    *known = !source.unknown;
     ss_source_close(&source);
     return status == SS_OK && profile->out_of_memory ? ss_fail_memory(err) : status;
 }
 
+ss_status ss_import_file(const char *path, ss_profile *profile, ss_error *err) {
+    bool known;
+    return ss_import_if_known(path, profile, &known, err);
+}
+
 ss_status ss_profile_add(ss_profile *profile, const char *path, ss_error *err) {
-    uint32_t first = profile->processes.count;
     struct stat info;
     bool folder = !ss_equal(path, "-") && stat(path, &info) == 0 && S_ISDIR(info.st_mode);
     ss_status status =
         folder ? ss_import_folder(path, profile, err) : ss_import_file(path, profile, err);
     if (status != SS_OK)
         return status;
-    ss_profile_end_input(profile, first);
+    ss_profile_end_input(profile);
     return profile->out_of_memory ? ss_fail_memory(err) : SS_OK;
 }
 

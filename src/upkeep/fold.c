@@ -98,7 +98,7 @@ static void fold(const char *folder, int fd, const char *folded_path, exited *vi
             victims[taken++] = victims[i];
     }
     if (taken)
-        ss_profile_end_input(profile, 0);
+        ss_profile_end_input(profile);
     if (taken && !profile->out_of_memory && replace_folded(folder, profile, victims, taken))
         for (size_t i = 0; i < taken; i++)
             unlinkat(fd, victims[i].name, 0);

@@ -1,0 +1,112 @@
+/* A folder of other tools' files, such as a trace for each rank, or a log folder above one. */
+#include <sys/stat.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "read/importer.h"
+
+enum { DEPTH_MOST = 4 }; /* TensorBoard's are in <run>/plugins/profile/<time>. */
+
+typedef struct {
+    const char *name;
+    int64_t changed;
+} subfolder;
+
+typedef struct {
+    ss_profile *profile;
+    unsigned read;
+    ss_status failure; /* of the first profile that could not be read */
+    ss_error problem;
+} search;
+
+/* JAX can write its trace a second time, under this name. */
+static bool is_copy(const ss_listing *listing, const char *name) {
+    if (ss_equal(name, "perfetto_trace.json.gz"))
+        SS_EACH (other, listing->names)
+            if (ss_ends_with(*other, ".trace.json.gz"))
+                return true;
+    return false;
+}
+
+/* One bad file does not hide the others. */
+static ss_status try_file(search *in, const char *path, ss_error *err) {
+    ss_profile *profile = in->profile;
+    ss_profile before = *profile;
+    ss_error problem;
+    bool known;
+    ss_status status = ss_import_if_known(path, profile, &known, &problem);
+    if (status == SS_OK) {
+        ss_profile_end_input(profile);
+        in->read++;
+        return SS_OK;
+    }
+    if (known && (profile->settings.strict || (status != SS_ERR_FORMAT && status != SS_ERR_IO)))
+        return ss_fail_like(err, status, &problem);
+    ss_profile_undo(profile, &before);
+    if (known)
+        ss_profile_warn(profile, "%s; this file is left out", problem.message);
+    if (known && in->failure == SS_OK)
+        in->failure = ss_fail_like(&in->problem, status, &problem);
+    return SS_OK;
+}
+
+static int newest_first(const void *left, const void *right) {
+    const subfolder *a = left;
+    const subfolder *b = right;
+    return a->changed != b->changed ? (a->changed < b->changed) * 2 - 1
+                                    : strverscmp(b->name, a->name);
+}
+
+static bool is_over(const search *in) {
+    return in->read || in->failure != SS_OK;
+}
+
+static ss_status look_in(search *in, const char *folder, unsigned depth, ss_error *err) {
+    bool has_phases;
+    ss_status status = ss_import_phases(folder, in->profile, &has_phases, err);
+    in->read = has_phases;
+    if (has_phases || (status != SS_OK && !depth))
+        return status;
+    ss_listing listing;
+    SS_VEC(subfolder) below = {0};
+    char path[PATH_MAX];
+    ss_list_folder(folder, "", &listing, NULL); /* One that cannot be listed holds nothing. */
+    uint32_t inputs = in->profile->inputs.count;
+    status = SS_OK;
+    SS_EACH (name, listing.names) {
+        struct stat info;
+        if (status != SS_OK || !ss_path_format(path, "%s/%s", folder, *name) ||
+            stat(path, &info) != 0)
+            continue;
+        if (S_ISREG(info.st_mode) && !is_copy(&listing, *name))
+            status = try_file(in, path, err);
+        else if (S_ISDIR(info.st_mode) && depth < DEPTH_MOST && SS_PUSH(below))
+            below.at[below.count - 1] = (subfolder){*name, info.st_mtim.tv_sec};
+    }
+    if (in->read > 1 && in->profile->inputs.count > inputs + 1)
+        ss_profile_warn(in->profile, "%s holds %u profiles, which are added up", folder, in->read);
+    if (below.count)
+        qsort(below.at, below.count, sizeof *below.at, newest_first);
+    for (uint32_t i = 0; i < below.count && status == SS_OK && !is_over(in); i++) {
+        if (ss_path_format(path, "%s/%s", folder, below.at[i].name))
+            status = look_in(in, path, depth + 1, err);
+        if (in->read && i + 1 < below.count)
+            ss_profile_warn(in->profile,
+                            "%s has several folders; this is the latest with a profile, %s", folder,
+                            below.at[i].name);
+    }
+    free(below.at);
+    ss_listing_free(&listing);
+    return status;
+}
+
+ss_status ss_import_collection(const char *folder, ss_profile *profile, ss_error *err) {
+    search in = {.profile = profile};
+    ss_status status = look_in(&in, folder, 0, err);
+    if (status != SS_OK || in.read)
+        return status;
+    if (in.failure != SS_OK)
+        return ss_fail_like(err, in.failure, &in.problem);
+    return ss_fail(err, SS_ERR_FORMAT, folder, SS_NO_OFFSET,
+                   "no recording or other profile in this folder or the folders in it");
+}

@@ -1,0 +1,197 @@
+/* Which span is inside which, and which op launched each piece of a device's work. */
+#include "read/timeline.h"
+
+enum { ROUNDING = 2 }; /* Spans may cross by this many nanoseconds and still be meant to nest. */
+
+typedef struct {
+    ss_span *span; /* NULL for the root */
+    ss_role role;
+    uint32_t op;        /* its node or, for a launch, that of the op around it */
+    int64_t serial_end; /* of its latest child that is not parallel */
+} level;
+
+typedef struct {
+    ss_timeline *timeline;
+    const ss_track_info *track;
+    SS_VEC(level) stack;
+} nesting;
+
+static level *innermost(const nesting *in) {
+    return &in->stack.at[in->stack.count - 1];
+}
+
+/* Leaves the innermost span that holds this one on top. */
+static void find_parent(nesting *in, ss_span *span, ss_role role) {
+    for (level *top; (top = innermost(in))->span; in->stack.count--) {
+        int64_t end = top->span->end;
+        if (end <= span->start || top->role == SS_ROLE_KERNEL)
+            continue;
+        if (span->end - end <= ROUNDING ||
+            (role == SS_ROLE_PYTHON && top->role != SS_ROLE_PYTHON)) {
+            span->end = SS_MIN(span->end, end);
+            return;
+        }
+        if (end - span->start <= ROUNDING || top->role == SS_ROLE_PYTHON) {
+            top->span->end = span->start;
+            if (!in->timeline->profile->nodes.at[top->span->node].parallel)
+                top[-1].serial_end = span->start;
+        }
+    }
+}
+
+/* Whether an op is all that an op of its own name calls. `rest` are the spans after it. */
+static bool only_repeats(const nesting *in, ss_span span, uint32_t frame, const ss_span *rest,
+                         size_t count) {
+    const level *parent = innermost(in);
+    if (parent->role != SS_ROLE_OP || parent->serial_end != INT64_MIN ||
+        in->timeline->profile->nodes.at[parent->span->node].frame != frame)
+        return false;
+    size_t next = 0;
+    for (size_t high = count; next < high;) {
+        size_t probe = next + (high - next) / 2;
+        if (rest[probe].start < span.end)
+            next = probe + 1;
+        else
+            high = probe;
+    }
+    return next == count || rest[next].start >= parent->span->end;
+}
+
+static uint32_t node_for(const nesting *in, ss_label *label, uint32_t parent, bool parallel) {
+    ss_profile *profile = in->timeline->profile;
+    bool on_device = in->track->device;
+    uint32_t stream = on_device ? profile->nodes.at[in->track->root].track : 0;
+    const ss_node *latest = label->parent == parent ? &profile->nodes.at[label->node] : NULL;
+    if (latest && latest->parallel == parallel && latest->on_device == on_device &&
+        latest->stream == stream)
+        return label->node;
+    uint32_t frame = label->frame;
+    if (on_device && profile->frames.at[frame].kind != SS_KIND_KERNEL)
+        frame = ss_profile_frame(
+            profile, (ss_frame){.name = profile->frames.at[frame].name, .kind = SS_KIND_KERNEL});
+    label->node = ss_profile_child(profile, (ss_node){.parent = parent,
+                                                      .frame = frame,
+                                                      .stream = stream,
+                                                      .kind = SS_NODE_TIMER,
+                                                      .parallel = parallel,
+                                                      .on_device = on_device});
+    label->parent = label->node == SS_NONE ? SS_NONE : parent;
+    return label->node;
+}
+
+/* Of several launches with one id, as in traces that were joined, the latest before the work. */
+static const ss_launch *launch_of(const ss_timeline *timeline, uint64_t link, int64_t start) {
+    const ss_launch *launches = timeline->launches.at;
+    size_t after = 0;
+    for (size_t high = timeline->launches.count; after < high;) {
+        size_t probe = after + (high - after) / 2;
+        if (launches[probe].link < link ||
+            (launches[probe].link == link && launches[probe].at <= start))
+            after = probe + 1;
+        else
+            high = probe;
+    }
+    if (after && launches[after - 1].link == link)
+        return &launches[after - 1];
+    /* A device's clock can be a little behind. */
+    return after < timeline->launches.count && launches[after].link == link ? &launches[after]
+                                                                            : NULL;
+}
+
+static uint32_t step_at(const ss_timeline *timeline, int64_t time) {
+    const ss_step_window *steps = timeline->profile->steps.at;
+    size_t after = timeline->first_step;
+    for (size_t high = timeline->profile->steps.count; after < high;) {
+        size_t probe = after + (high - after) / 2;
+        if (steps[probe].start <= time)
+            after = probe + 1;
+        else
+            high = probe;
+    }
+    return after > timeline->first_step && time < steps[after - 1].end ? steps[after - 1].number
+                                                                       : SS_NONE;
+}
+
+/* Notes what a span of a host's means for the rest of the trace. */
+static void note(const nesting *in, const level *entry, uint64_t tag) {
+    ss_timeline *timeline = in->timeline;
+    ss_span *span = entry->span;
+    if (entry->role == SS_ROLE_STEP) {
+        span->step = (uint32_t)tag;
+        ss_step_window *step = SS_PROFILE_PUSH(timeline->profile, steps);
+        if (step)
+            *step = (ss_step_window){in->track->process, span->step, span->start, span->end};
+    } else if (entry->role == SS_ROLE_LINKED && tag) {
+        ss_launch *launch = ss_profile_checked(timeline->profile, SS_PUSH(timeline->launches));
+        if (launch)
+            *launch = (ss_launch){tag, span->start, entry->op};
+    }
+}
+
+/* `span` is raw, and its parent is on top. */
+static void push(nesting *in, ss_span *span, ss_label *label) {
+    ss_span raw = *span;
+    level *parent = innermost(in);
+    bool is_task = in->track->async && !parent->span;
+    bool crosses = span->start < parent->serial_end && !is_task;
+    if (crosses && !in->track->device)
+        ss_repair_span(in->timeline, raw, "events of one thread overlap without nesting",
+                       "the later is shown as parallel");
+    if (!crosses)
+        parent->serial_end = span->end;
+    span->node = node_for(in, label, parent->span ? parent->span->node : in->track->root,
+                          crosses || is_task);
+    span->step = in->track->device ? step_at(in->timeline, span->start) : SS_NONE;
+    bool passes_on = label->role == SS_ROLE_LINKED && parent->span;
+    level entry = {span, label->role, passes_on ? parent->op : span->node, INT64_MIN};
+    if (!in->track->device)
+        note(in, &entry, ss_tag_of(raw));
+    if (in->stack.count > SS_NESTING_MOST) {
+        in->timeline->too_deep = true;
+        in->timeline->deepest = raw;
+    }
+    if (in->stack.count < in->stack.capacity)
+        in->stack.at[in->stack.count++] = entry;
+    else if (ss_profile_checked(in->timeline->profile, SS_PUSH(in->stack)))
+        *innermost(in) = entry;
+}
+
+size_t ss_nest(ss_timeline *timeline, const ss_track_info *track, ss_span *spans, size_t count) {
+    nesting in = {.timeline = timeline, .track = track};
+    ss_profile *profile = timeline->profile;
+    if (!ss_profile_checked(profile, SS_PUSH(in.stack)))
+        return 0;
+    in.stack.at[0].serial_end = INT64_MIN;
+    size_t kept = 0;
+    for (size_t i = 0; i < count && !profile->out_of_memory && !timeline->too_deep; i++) {
+        ss_span *span = &spans[kept];
+        *span = spans[i];
+        ss_label *label = &timeline->labels.at[ss_label_of(*span)];
+        bool open = span->end == SS_UNENDED;
+        if (open) {
+            ss_repair_span(timeline, *span, "an event is unfinished",
+                           "it is marked open, and ends with the trace");
+            span->end = timeline->horizon;
+        }
+        const ss_launch *launch = track->device && label->role >= SS_ROLE_LINKED
+                                      ? launch_of(timeline, ss_tag_of(*span), span->start)
+                                      : NULL;
+        if (launch) {
+            span->node = node_for(&in, label, launch->node, true);
+            span->step = step_at(timeline, launch->at);
+        } else {
+            find_parent(&in, span, label->role);
+            if (label->role == SS_ROLE_OP &&
+                only_repeats(&in, *span, label->frame, spans + i + 1, count - i - 1))
+                continue;
+            push(&in, span, label);
+        }
+        if (open && span->node != SS_NONE) {
+            profile->nodes.at[span->node].open = true;
+            profile->nodes.at[span->node].open_for = span->end - span->start;
+        }
+        kept++;
+    }
+    free(in.stack.at);
+    return kept;
+}
