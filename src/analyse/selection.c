@@ -158,7 +158,11 @@ static void apply_filters(const ss_selection *selection) {
     for (uint32_t i = 0; marks && i < profile->nodes.count; i++) {
         const ss_node *node = &profile->nodes.at[i];
         ss_selected *selected = &selection->nodes[i];
-        selected->hidden = marks[i] & 1 << SS_HIDE && !node->parallel;
+        /* A trace's Python functions are to its annotations what samples are to timers. */
+        bool untimed = selection->query->timers_only && node->kind == SS_NODE_TIMER &&
+                       profile->tracks.at[node->track].span_count &&
+                       profile->frames.at[node->frame].kind == SS_KIND_FUNCTION;
+        selected->hidden = (marks[i] & 1 << SS_HIDE || untimed) && !node->parallel;
         selected->frame = node->frame;
         selected->shown = i;
         if (node->parent != SS_NONE) {

@@ -10,7 +10,7 @@ const char cli_shared_usage[] =
     "  --track RE       keep only processes and threads that match\n"
     "  --phase NAME     keep only this phase or episode\n"
     "  --steps A:B      keep only steps A to B-1\n"
-    "  --timers         leave out a recording's samples: the rest is measured\n"
+    "  --timers         leave out a recording's samples and a trace's Python calls\n"
     "  --strict         refuse a file that needs any repair\n"
     "  --unit TIME      what one count is in a file that does not say, such as 10ms\n"
     "  --threads N      read with N threads; by default one for each core, up to 8\n"

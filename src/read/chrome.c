@@ -46,12 +46,11 @@ static uint32_t frame_of(ss_profile *profile, const char *text, const ss_event *
                       .kind = event->role == SS_ROLE_KERNEL ? SS_KIND_KERNEL : SS_KIND_TIMER};
     if (!*text && event->role == SS_ROLE_END)
         return SS_NONE;
-    if (event->role == SS_ROLE_PYTHON)
-        frame = ss_frame_from_pytorch(profile, text);
-    else if (event->from_viztracer)
+    if (event->from_viztracer)
         frame = ss_frame_from_brackets(profile, text);
-    else if (*text == '$')
-        frame = ss_frame_from_jax(profile, text);
+    else if (event->role == SS_ROLE_PYTHON)
+        frame =
+            *text == '$' ? ss_frame_from_jax(profile, text) : ss_frame_from_pytorch(profile, text);
     else if (!*text)
         frame.name = ss_profile_text(profile, "(no name)");
     return ss_profile_frame(profile, frame);

@@ -164,6 +164,9 @@ static void add_timed(ss_batch *batch, fields *in, ss_event event) {
                              (ss_json_is(in->pid, "Spans") || ss_json_is(in->pid, "Traces"))))
         return;
     event.from_viztracer = ss_json_is(in->category, "fee") || ss_json_is(in->category, "FEE");
+    if (role == SS_ROLE_PLAIN &&
+        (event.from_viztracer || (!in->category.size && *in->name.at == '$')))
+        role = SS_ROLE_PYTHON; /* JAX's start with a dollar. */
     event.tag = in->offset;
     if (event.role != SS_ROLE_END) {
         event.role = (uint8_t)(in->link.size && role == SS_ROLE_PLAIN ? SS_ROLE_LINKED : role);

@@ -76,7 +76,8 @@ static uint32_t add_processes(ss_trace *trace) {
         if (!has_events(thread) || on_device(trace, thread) || (has_ops && !group->has_ops))
             continue;
         if (group->process == SS_NONE)
-            first = SS_MIN(first, add_process(trace, group));
+            add_process(trace, group);
+        first = SS_MIN(first, group->process);
         if (thread->id && (group->main == SS_NONE ||
                            claim_to_be_main(trace, thread) >
                                claim_to_be_main(trace, &trace->threads.at[group->main])))
