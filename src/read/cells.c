@@ -4,49 +4,45 @@
 #include "base/text.h"
 
 #define DIGITS "0123456789"
-#define NO_BREAK_SPACE "\xc2\xa0" /* what a space becomes on a web page */
 
-static size_t blank_size(const char *text) {
-    if (*text == ' ' || *text == '\t')
-        return 1;
-    return text[0] == NO_BREAK_SPACE[0] && text[1] == NO_BREAK_SPACE[1] ? 2 : 0;
+static bool is_blank(char c) {
+    return c == ' ' || c == '\t';
 }
 
 char *ss_skip_blanks(char *text) {
-    while (blank_size(text))
-        text += blank_size(text);
-    return text;
+    return text + strspn(text, " \t");
 }
 
 /* Ends the text before the blanks that precede `end`. */
 static void trim(const char *text, char *end) {
-    while (end > text && (blank_size(end - 1) == 1 || (end - 1 > text && blank_size(end - 2) == 2)))
-        end -= blank_size(end - 1) == 1 ? 1 : 2;
+    while (end > text && is_blank(end[-1]))
+        end--;
     *end = 0;
 }
 
-char *ss_tidy_line(char *line) {
+void ss_tidy_line(char *line) {
     char *end = line;
     for (const char *at = line; *at;) {
         size_t size = at[0] == '\033' && at[1] == '[' ? 2 + strspn(at + 2, DIGITS ";") : 0;
-        if (size && at[size] == 'm')
+        if (size && at[size] == 'm') {
             at += size + 1;
-        else
+        } else if (at[0] == '`' && ss_starts_with(at, "```")) {
+            at += 3;
+        } else if (at[0] == '\xc2' && at[1] == '\xa0') { /* as copied from a web page */
+            *end++ = ' ';
+            at += 2;
+        } else {
             *end++ = *at++;
+        }
     }
     while (end > line && end[-1] == ' ')
         end--;
-    if (end - line >= 3 && !memcmp(end - 3, "```", 3))
-        end -= 3;
     *end = 0;
-    return ss_starts_with(line, "```") ? line + 3 : line;
 }
 
 char *ss_next_word(char **rest) {
     char *word = ss_skip_blanks(*rest);
-    char *end = word;
-    while (*end && !blank_size(end))
-        end++;
+    char *end = word + strcspn(word, " \t");
     *rest = ss_skip_blanks(end);
     *end = 0;
     return word;
@@ -57,14 +53,16 @@ static char *end_delimited(char *cell, char separator) {
     char *at = cell;
     char *end = cell;
     if (*at == '"') {
-        for (at++; *at && (*at != '"' || *++at == '"');)
+        for (at++; *at && (at[0] != '"' || at[1] == '"');) {
+            at += *at == '"';
             *end++ = *at++;
+        }
+        at += *at == '"';
     }
     char *unquoted = end;
     while (*at && *at != separator)
         *end++ = *at++;
     char *next = *at ? at + 1 : NULL;
-    *end = 0;
     trim(unquoted, end);
     return next;
 }
@@ -77,7 +75,6 @@ static char *end_piped(char *cell, bool last) {
         *end++ = *at++;
     }
     char *next = *at && *ss_skip_blanks(at + 1) ? at + 1 : NULL;
-    *end = 0;
     trim(cell, end);
     size_t size = strlen(cell);
     if (size > 1 && cell[0] == '`' && cell[size - 1] == '`') { /* Markdown's code */
@@ -91,11 +88,11 @@ void ss_split_cells(char *line, char separator, unsigned most, ss_cells *out) {
     if (separator == '|' && *ss_skip_blanks(line) == '|')
         line = ss_skip_blanks(line) + 1;
     for (out->count = 0; line && out->count < SS_CELLS_MOST;) {
-        while (*line != separator && blank_size(line))
-            line += blank_size(line);
+        while (*line != separator && is_blank(*line))
+            line++;
         out->at[out->count++] = line;
-        line =
-            separator == '|' ? end_piped(line, out->count == most) : end_delimited(line, separator);
+        line = separator == '|' && *line != '"' ? end_piped(line, out->count == most)
+                                                : end_delimited(line, separator);
     }
 }
 
@@ -115,7 +112,7 @@ bool ss_ends_in_quotes(const char *line, char separator, bool quoted) {
 /* The size of the thousands separator at `text`, if it is one and three digits follow. */
 static size_t group_size(const char *text) {
     static const char *const separators[] = {
-        ",", ".", " ", "'", NO_BREAK_SPACE, "\xe2\x80\xaf", "\xe2\x80\x89", "\xe2\x80\x99"};
+        ",", ".", " ", "'", "\xe2\x80\xaf", "\xe2\x80\x89", "\xe2\x80\x99"};
     for (size_t i = 0; i < SS_COUNT(separators); i++)
         if (ss_starts_with(text, separators[i]) &&
             strspn(text + strlen(separators[i]), DIGITS) == 3)

@@ -12,8 +12,8 @@ typedef struct {
     unsigned count;
 } ss_cells;
 
-/* Takes colours, code fences and trailing spaces out of a line. */
-char *ss_tidy_line(char *line);
+/* Takes out colours, code fences and trailing spaces, and makes no-break spaces plain. */
+void ss_tidy_line(char *line);
 char *ss_skip_blanks(char *text);
 /* Ends the word at `*rest` and steps to the next. The last is followed by empty ones. */
 char *ss_next_word(char **rest);

@@ -127,13 +127,16 @@ static bool read_header(const char *line, char separator, ss_layout *out) {
     }
     if (out->has[SS_COLUMN_NAME] && out->has[SS_COLUMN_SELF] && out->has[SS_COLUMN_TOTAL])
         return true;
-    out->problem = out->has[SS_COLUMN_SELF] ? "the table has no cumtime or total column"
-                                            : "the table has no tottime or self column";
-    return pstats && out->has[SS_COLUMN_NAME];
+    out->problem = !out->has[SS_COLUMN_NAME]
+                       ? "the table has no column of functions, such as name or func"
+                   : out->has[SS_COLUMN_SELF] ? "the table has no cumtime or total column"
+                                              : "the table has no tottime or self column";
+    return pstats &&
+           out->has[SS_COLUMN_NAME] + out->has[SS_COLUMN_SELF] + out->has[SS_COLUMN_TOTAL] == 2;
 }
 
 bool ss_read_header(const char *line, ss_layout *out) {
-    if (!strcasestr(line, "name") && !strcasestr(line, "func"))
+    if (!strcasestr(line, "name") && !strcasestr(line, "func") && !strcasestr(line, "time"))
         return false;
     for (const char *separator = separators; *separator; separator++)
         if (read_header(line, *separator, out))
@@ -181,7 +184,7 @@ void ss_split_row(const ss_layout *layout, char *line, ss_row_cells *out) {
 bool ss_guess_layout(const char *line, ss_layout *out) {
     static const char *const usual[] = {"ncalls",  "tottime", "percall",
                                         "cumtime", "percall", "filenamelinenofunction"};
-    if (!strpbrk(line, ")}") || !ss_is_digit(line[strspn(line, " \t|\"\xc2\xa0")]))
+    if (!strpbrk(line, ")}") || !ss_is_digit(line[strspn(line, " \t|\"")]))
         return false;
     *out = (ss_layout){0};
     for (size_t i = 0; i < SS_COUNT(usual); i++)

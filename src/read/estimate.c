@@ -270,7 +270,7 @@ void ss_estimate_tree(ss_profile *profile, uint32_t root, const ss_functions *ta
     estimate tree = {.profile = profile,
                      .table = table,
                      .functions = ss_profile_checked(profile, calloc(rows, sizeof(function))),
-                     .grain = (double)ss_functions_time(table) / GRAIN + 1,
+                     .grain = (double)ss_functions_time(table) / (double)GRAIN + 1,
                      .spare = SPARE_PATHS * rows};
     uint32_t *order = ss_profile_checked(profile, calloc(3 * rows, sizeof *order));
     call_path *top = ss_profile_checked(profile, SS_PUSH(tree.paths));

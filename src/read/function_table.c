@@ -27,6 +27,7 @@ typedef struct {
     char *record; /* a copy of the line, joined to the next ones if a quoted cell goes on */
     size_t room;
     bool after_row;
+    const char *problem; /* with the latest header */
     size_t header, captures, repeats, partial;
 } reader;
 
@@ -50,21 +51,35 @@ static bool read_summary(const char *line, preamble *out) {
     return true;
 }
 
+/* As those of folded stacks do. */
+static bool ends_with_number(const char *line, size_t size) {
+    while (size && strchr(" \t", line[size - 1]))
+        size--;
+    size_t end = size;
+    while (size && strchr("0123456789.,e+-", line[size - 1]))
+        size--;
+    return size && size < end && strchr(" \t", line[size - 1]) && ss_is_digit(line[end - 1]);
+}
+
+/* A job's output can go on past the head before its table comes, so long prose is ours too. */
 static bool sniff(const ss_source *source) {
+    int prose = 0;
     for (const char *at = source->head; *at; at += strspn(at, "\r\n")) {
         char copy[SS_HEADER_MOST];
         size_t size = strcspn(at, "\r\n");
         memcpy(copy, at, SS_MIN(size, sizeof copy - 1));
         copy[SS_MIN(size, sizeof copy - 1)] = 0;
+        if (at[size])
+            prose += ends_with_number(at, size) ? -1 : 1;
         at += size;
-        const char *line = ss_tidy_line(copy);
+        ss_tidy_line(copy);
         ss_layout layout;
         preamble summary;
-        if (ss_read_header(line, &layout) || ss_guess_layout(line, &layout) ||
-            read_summary(line, &summary))
+        if (ss_read_header(copy, &layout) || ss_guess_layout(copy, &layout) ||
+            read_summary(copy, &summary))
             return true;
     }
-    return false;
+    return prose > 0 && strlen(source->head) == SS_SOURCE_HEAD;
 }
 
 static void end_capture(reader *in) {
@@ -82,8 +97,8 @@ static void end_capture(reader *in) {
 }
 
 static uint64_t figures_hash(const ss_call_row *row) {
-    int64_t figures[] = {row->count, row->primitive, row->self, row->total};
-    return ss_hash_bytes(1, figures, sizeof figures);
+    uint64_t counts = ss_hash_word(ss_hash_word(1, (uint64_t)row->count), (uint64_t)row->primitive);
+    return ss_hash_word(ss_hash_word(counts, (uint64_t)row->self), (uint64_t)row->total);
 }
 
 /* The number of the capture's first table with this very row; SS_NONE if none has it. */
@@ -136,19 +151,21 @@ static ss_status end_table(reader *in, ss_error *err) {
     }
     in->repeats += repeats;
     in->table->sampled |= in->sheet.layout.sampled;
-    in->sheet.rows.count = in->sheet.marks = 0;
+    in->sheet.rows.count = in->sheet.marks = in->sheet.whole_counts = 0;
     in->sheet.layout = (ss_layout){0};
     return status;
 }
 
 static ss_status start_table(reader *in, const ss_layout *layout, ss_error *err) {
     ss_status status = end_table(in, err);
-    in->sheet.layout = *layout;
+    /* Prose can look like a bad header, so that is an error only if no table is found. */
+    if (!layout->problem)
+        in->sheet.layout = *layout;
+    in->problem = layout->problem;
     in->header = in->lines.number;
     in->current = in->coming;
     in->coming = (preamble){0};
-    return status == SS_OK && layout->problem ? ss_fail_line(&in->lines, err, "%s", layout->problem)
-                                              : status;
+    return status;
 }
 
 /* Leaves the line in `record`, with those that its quotes reach into. */
@@ -211,9 +228,10 @@ static ss_status read_row(reader *in, char *line, bool cut, ss_error *err) {
 }
 
 static ss_status read_line(reader *in, char *line, ss_error *err) {
-    bool cut = line + strlen(line) == in->lines.buffer + in->lines.end;
+    bool cut = line + strlen(line) == in->lines.buffer + in->lines.end &&
+               (in->after_row || !in->sheet.rows.count);
     ss_layout layout;
-    line = ss_tidy_line(line);
+    ss_tidy_line(line);
     if (ss_read_header(line, &layout))
         return start_table(in, &layout, err);
     /* Only print_stats' own rows are safe from being taken for its other lines. */
@@ -235,11 +253,13 @@ static ss_status conclude(const reader *in, ss_error *err) {
     if (profile->out_of_memory)
         return ss_fail_memory(err);
     if (!in->captures && in->header)
-        return ss_fail(err, SS_ERR_FORMAT, path, SS_NO_OFFSET,
-                       "line %zu: no rows of functions follow this header", in->header);
+        return ss_fail(err, SS_ERR_FORMAT, path, SS_NO_OFFSET, "line %zu: %s", in->header,
+                       in->problem ? in->problem : "no rows of functions follow this header");
     if (!in->captures)
         return ss_fail(err, SS_ERR_FORMAT, path, SS_NO_OFFSET,
                        "not a known profile format: the text has no table of functions");
+    if (in->problem)
+        ss_profile_warn(profile, "%s: line %zu: %s; it is left out", path, in->header, in->problem);
     if (in->captures > 1)
         ss_profile_warn(profile, "%s has tables of %zu profiles; they are added up", path,
                         in->captures);

@@ -61,7 +61,7 @@ static ss_status read_figures(ss_sheet *sheet, const ss_layout *layout, const ss
                                err);
         }
         if (i >= 2 && !ss_read_cell_number(texts[i], power, &number))
-            return refuse_cell(sheet, texts[i], "a time, like 0.25, of under 146 years", err);
+            return refuse_cell(sheet, texts[i], "a time that can be read, like 0.25", err);
         if (i >= 2 && number.value < 0) {
             ss_repair(&sheet->lines->source->repairs, out->line, "a time is negative",
                       "it counts as 0");
@@ -70,6 +70,7 @@ static ss_status read_figures(ss_sheet *sheet, const ss_layout *layout, const ss
         *figure_of(&out->row, i) = number.value;
         out->doubts[i] = number.doubt;
         sheet->marks |= number.marks;
+        sheet->whole_counts |= i < 2 && number.value >= 0 && !number.doubt && !number.marks;
     }
     ss_cell_number per_call;
     if (cells->of[SS_COLUMN_PER_CALL] &&
@@ -97,6 +98,7 @@ ss_status ss_sheet_add(ss_sheet *sheet, const ss_layout *layout, char *line, boo
                        ss_line_kind *kind, ss_error *err) {
     ss_row_cells cells;
     ss_place place = {0};
+    bool bare = looks_numeric(line) && !line[strspn(line, "0123456789/., ")];
     ss_split_row(layout, line, &cells);
     int numbers = looks_numeric(cells.of[SS_COLUMN_COUNT]) +
                   looks_numeric(cells.of[SS_COLUMN_SELF]) +
@@ -105,11 +107,11 @@ ss_status ss_sheet_add(ss_sheet *sheet, const ss_layout *layout, char *line, boo
                 cells.of[SS_COLUMN_TOTAL];
     bool named = find_place(layout, &cells, &place);
     bool delimited = layout->separator != ' ';
-    *kind = SS_LINE_TEXT;
-    if (numbers < 2 && !(delimited && (named && full ? numbers || place.line : numbers && cut)))
-        return SS_OK;
-    *kind = SS_LINE_BROKEN;
-    if (!named || !full)
+    bool whole = named && full;
+    bool begun = cut && (bare || (delimited && cells.count > 1));
+    bool is_row = numbers > 1 || begun || (delimited && whole && (numbers || place.line));
+    *kind = is_row ? SS_LINE_BROKEN : SS_LINE_TEXT;
+    if (!is_row || !whole)
         return SS_OK;
     if (cells.spills)
         return ss_fail_line(sheet->lines, err,
@@ -143,6 +145,8 @@ static ss_status settle_doubt(const ss_sheet *sheet, ss_sheet_row *row, size_t f
     int64_t *value = figure_of(&row->row, figure);
     unsigned bit = mark == '.' ? SS_DECIMAL_POINT : SS_DECIMAL_COMMA;
     bool usual = mark == '.' || sheet->layout.separator == ';';
+    if (figure < 2 && sheet->whole_counts)
+        return SS_OK;
     if (sheet->marks == bit || (!sheet->marks && usual)) {
         *value /= 1000;
     } else if (!sheet->marks || sheet->marks & bit) {
@@ -185,6 +189,23 @@ static void settle_raw(ss_sheet *sheet) {
     }
 }
 
+/* A spreadsheet's last row may be the sum of the others. */
+static void drop_sum(ss_sheet *sheet) {
+    if (sheet->rows.count < 3 || sheet->profile->out_of_memory)
+        return;
+    const ss_sheet_row *last = &sheet->rows.at[sheet->rows.count - 1];
+    const ss_frame *frame = &sheet->profile->frames.at[last->row.frame];
+    int64_t others = 0;
+    for (const ss_sheet_row *each = sheet->rows.at; each < last; each++)
+        others = ss_add(others, each->row.caller == SS_NONE ? each->row.self : 0);
+    if (frame->file || (!strcasestr(frame->name, "total") && !strcasestr(frame->name, "sum")) ||
+        last->row.caller != SS_NONE || llabs(last->row.self - others) >= others / 1000)
+        return;
+    ss_repair(&sheet->lines->source->repairs, last->line, "a row is the sum of the others",
+              "it is left out");
+    sheet->rows.count--;
+}
+
 ss_status ss_sheet_finish(ss_sheet *sheet, ss_error *err) {
     SS_EACH (row, sheet->rows) {
         for (size_t i = 0; i < SS_SHEET_FIGURES; i++) {
@@ -193,6 +214,7 @@ ss_status ss_sheet_finish(ss_sheet *sheet, ss_error *err) {
                 return status;
         }
     }
+    drop_sum(sheet);
     if (sheet->layout.raw)
         settle_raw(sheet);
     return SS_OK;

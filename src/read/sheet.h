@@ -19,7 +19,8 @@ typedef struct {
     ss_line_reader *lines;
     ss_layout layout;
     SS_VEC(ss_sheet_row) rows;
-    uint8_t marks; /* the decimal marks that its numbers prove */
+    uint8_t marks;     /* the decimal marks that its numbers prove */
+    bool whole_counts; /* Some count has no decimals, so none was written with them. */
 } ss_sheet;
 
 typedef enum {
@@ -28,7 +29,8 @@ typedef enum {
     SS_LINE_ROW,
 } ss_line_kind;
 
-/* Splits the line in place, and adds it if it is a row. `cut` says that it had no end. */
+/* Splits the line in place, and adds it if it is a row. `cut` says that the file ends in it,
+ * where a row could be. */
 ss_status ss_sheet_add(ss_sheet *sheet, const ss_layout *layout, char *line, bool cut,
                        ss_line_kind *kind, ss_error *err);
 /* Settles the rows' figures. */
