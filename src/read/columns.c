@@ -67,7 +67,7 @@ static bool is_time(unsigned column) {
 static void add_column(ss_layout *layout, const char *heading) {
     ss_column column = SS_COLUMN_OTHER;
     for (size_t i = 0; i < SS_COUNT(headings) && !column; i++) {
-        if (!ss_starts_with(heading, headings[i].name))
+        if (*heading != *headings[i].name || !ss_starts_with(heading, headings[i].name))
             continue;
         const char *unit = heading + strlen(headings[i].name);
         if (*unit && (!is_time(headings[i].column) || unit_power(unit) < 0))
@@ -113,6 +113,8 @@ static bool read_header(const char *line, char separator, ss_layout *out) {
         return false;
     *out = (ss_layout){.separator = separator};
     if (separator == ' ') {
+        if (!strcasestr(line, "lineno"))
+            return false;
         add_words(out, copy);
         return out->located && out->columns[out->width - 1] == SS_COLUMN_NAME &&
                out->has[SS_COLUMN_SELF] && out->has[SS_COLUMN_TOTAL];
@@ -135,8 +137,21 @@ static bool read_header(const char *line, char separator, ss_layout *out) {
            out->has[SS_COLUMN_NAME] + out->has[SS_COLUMN_SELF] + out->has[SS_COLUMN_TOTAL] == 2;
 }
 
+/* A quick test that most lines of a long log fail: a header has a heading for a time. */
+static bool may_be_header(const char *line) {
+    static const char *const starts[] = {"tot", "cum", "self", "tt"};
+    for (const char *at = line; (at = strpbrk(at, "tcsTCS")); at++) {
+        if (at > line && (at[-1] | ' ') >= 'a' && (at[-1] | ' ') <= 'z')
+            continue;
+        for (size_t i = 0; i < SS_COUNT(starts); i++)
+            if ((*at | ' ') == *starts[i] && !strncasecmp(at, starts[i], strlen(starts[i])))
+                return true;
+    }
+    return false;
+}
+
 bool ss_read_header(const char *line, ss_layout *out) {
-    if (!strcasestr(line, "name") && !strcasestr(line, "func") && !strcasestr(line, "time"))
+    if (!may_be_header(line))
         return false;
     for (const char *separator = separators; *separator; separator++)
         if (read_header(line, *separator, out))

@@ -6,6 +6,7 @@ enum {
     DEPTH_MOST = 200,
     GRAIN = 20000,   /* an edge gets a further path only for one part in this of all the time */
     SPARE_PATHS = 8, /* and only so many of those are made, for each row */
+    SPARE_MOST = 100000,
 };
 
 typedef struct {
@@ -271,7 +272,7 @@ void ss_estimate_tree(ss_profile *profile, uint32_t root, const ss_functions *ta
                      .table = table,
                      .functions = ss_profile_checked(profile, calloc(rows, sizeof(function))),
                      .grain = (double)ss_functions_time(table) / (double)GRAIN + 1,
-                     .spare = SPARE_PATHS * rows};
+                     .spare = SS_MIN(SPARE_PATHS * rows, (size_t)SPARE_MOST)};
     uint32_t *order = ss_profile_checked(profile, calloc(3 * rows, sizeof *order));
     call_path *top = ss_profile_checked(profile, SS_PUSH(tree.paths));
     if (tree.functions && order && top) {

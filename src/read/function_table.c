@@ -205,18 +205,17 @@ static ss_status read_row(reader *in, char *line, bool cut, ss_error *err) {
     ss_layout guess;
     ss_status status = SS_OK;
     size_t first = in->lines.number;
-    bool guessed = ss_guess_layout(line, &guess);
-    if (guessed && !sheet->layout.separator)
+    if (!sheet->layout.separator && ss_guess_layout(line, &guess))
         status = start_table(in, &guess, err);
     if (status != SS_OK || !sheet->layout.separator)
         return status;
     ss_line_kind kind = SS_LINE_TEXT;
-    bool intact = guessed && !strchr(line, '"'); /* Else gathering may read on, over it. */
+    bool intact = !strchr(line, '"'); /* Else gathering may read on, over it. */
     status = gather(in, sheet->layout.separator, line, err);
     if (status == SS_OK)
         status = ss_sheet_add(sheet, &sheet->layout, in->record, cut, &kind, err);
     /* A header that is typed in, or has a log's prefix, may not be laid out as its rows are. */
-    if (status == SS_OK && kind != SS_LINE_ROW && intact)
+    if (status == SS_OK && kind != SS_LINE_ROW && intact && ss_guess_layout(line, &guess))
         status = ss_sheet_add(sheet, &guess, line, cut, &kind, err);
     /* Any line of a log can have numbers among its words. */
     bool broken = kind == SS_LINE_BROKEN && (in->after_row || sheet->layout.separator != ' ');
