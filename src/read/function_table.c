@@ -255,8 +255,7 @@ static ss_status conclude(const reader *in, ss_error *err) {
         return ss_fail(err, SS_ERR_FORMAT, path, SS_NO_OFFSET, "line %zu: %s", in->header,
                        in->problem ? in->problem : "no rows of functions follow this header");
     if (!in->captures)
-        return ss_fail(err, SS_ERR_FORMAT, path, SS_NO_OFFSET,
-                       "not a known profile format: the text has no table of functions");
+        return ss_fail_unknown(in->lines.source, "the text has no table of functions", err);
     if (in->problem)
         ss_profile_warn(profile, "%s: line %zu: %s; it is left out", path, in->header, in->problem);
     if (in->captures > 1)

@@ -72,7 +72,10 @@ static bool read_standard(char *text, size_t size, ss_place *out) {
 }
 
 bool ss_read_place(char *text, ss_place *out) {
+    text = ss_skip_blanks(text); /* Quotes keep a cell's padding. */
     size_t size = strlen(text);
+    while (size && text[size - 1] == ' ')
+        size--;
     *out = (ss_place){0};
     if (size < 2)
         return false;

@@ -84,6 +84,7 @@ SPELLINGS = {
     "quoted among pipes": as_csv(quoting=csv.QUOTE_ALL, delimiter="|"),
     "prose like a header": "Look at ncalls, tottime, cumtime\n" + joined("|"),
     "points in counts too": joined(";", respelled(("1000", "1.000"))),
+    "padded in quotes": as_csv([[f" {c} " for c in row] for row in TABLE], quoting=csv.QUOTE_ALL),
     "old line ends": as_csv(lineterminator="\r"),
     "a title and blanks": "Profile,,,,,\n\n" + as_csv(lineterminator="\n,,,,,\n\n"),
     "reversed capitals": as_csv([[h.upper() for h in HEADER][::-1]] + [r[::-1] for r in TABLE[1:]]),
