@@ -1,9 +1,7 @@
-/* The cursor's memory, its faults, and the values that are not plain strings or numbers. */
 #include "base/json.h"
 
 #include <ctype.h>
 #include <stdlib.h>
-#include <strings.h>
 
 enum { WINDOW_LEAST = 4096, WINDOW_MOST = SS_PIECE_MOST + SS_PIECE_MOST / 2 };
 
@@ -52,7 +50,7 @@ static void lose(ss_json *json, ss_status status) {
 }
 
 /* Keeps a whole piece ahead of the cursor, so that no value is ever split. */
-void ss_json_refill(ss_json *json) {
+static void refill(ss_json *json) {
     size_t size = (size_t)(json->end - json->at);
     size_t offset = json->source->offset - size;
     if (size)
@@ -80,10 +78,9 @@ void ss_json_stream(ss_json *json, ss_source *source) {
         return;
     json->source = source;
     json->repairs = &source->repairs;
-    json->forgiving = true;
     json->text = NULL;
     json->stops = NULL;
-    ss_json_refill(json);
+    refill(json);
 }
 
 void ss_json_pause(ss_json *json) {
@@ -137,30 +134,70 @@ ss_status ss_json_outcome(const ss_json *json, const char *path, ss_error *err) 
     return ss_fail_like(err, json->status, &json->error);
 }
 
-bool ss_json_odd_end(ss_json *json, char closer) {
-    if (*json->at != closer || !json->forgiving) {
+char ss_json_peek(ss_json *json) {
+    json->at = ss_json_past_space(json, json->at);
+    return *json->at;
+}
+
+void ss_json_enter(ss_json *json, char opener) {
+    if (ss_json_peek(json) != opener) {
+        ss_json_take(json);
+        json->absent = true;
+    } else if (json->depth == SS_JSON_DEPTH_MOST) {
+        ss_json_fail(json, json->at, SS_JSON_REFUSED,
+                     "JSON is nested more than 1024 deep, which is the limit");
+    } else {
+        json->in_object[++json->depth] = opener == '{';
+        json->fresh = true;
+        json->at++;
+    }
+}
+
+static bool has_more(ss_json *json, char closer) {
+    if (json->absent)
+        return json->absent = false;
+    if (json->at > json->low_water)
+        refill(json);
+    bool fresh = json->fresh;
+    json->fresh = false;
+    if (!fresh && ss_json_peek(json) == ',') {
+        json->at++;
+        if (ss_json_peek(json) != closer)
+            return true;
+        ss_repair(json->repairs, ss_json_place(json, json->at),
+                  "a comma precedes a closing bracket", "it is ignored");
+    }
+    if (ss_json_peek(json) == closer) {
+        json->at++;
+        json->depth--;
+        return false;
+    }
+    if (!fresh)
         ss_json_fail(json, json->at, SS_JSON_BAD,
                      closer == '}' ? "expected a comma or } in this JSON object"
                                    : "expected a comma or ] in this JSON array");
+    return fresh;
+}
+
+bool ss_json_item(ss_json *json) {
+    return has_more(json, ']');
+}
+
+bool ss_json_member(ss_json *json, ss_json_value *key) {
+    if (!has_more(json, '}'))
         return false;
-    }
-    ss_repair(json->repairs, ss_json_place(json, json->at), "a comma precedes a closing bracket",
-              "it is ignored");
-    json->at++;
-    json->depth--;
-    return false;
+    *key = ss_json_string(json, true);
+    return !json->fault;
 }
 
 /* The depth of recursion is that of the JSON, which is limited. */
 static void skip_inside(ss_json *json, char opener) {
     ss_json_value key;
-    if (!ss_json_enter(json, opener))
-        return;
     if (opener == '[')
-        while (ss_json_item(json))
+        SS_JSON_ITEMS (json)
             ss_json_take(json);
     else
-        while (ss_json_member(json, &key))
+        SS_JSON_MEMBERS (json, &key)
             ss_json_take(json);
 }
 
@@ -170,7 +207,7 @@ static const char *past_word(ss_json *json) {
                                         "-Infinity", "nan",   "-nan", "inf", "-inf",
                                         "True",      "False", "None"};
     enum { USUAL = 6 };
-    for (size_t i = 0; i < (json->forgiving ? SS_COUNT(words) : USUAL); i++) {
+    for (size_t i = 0; i < SS_COUNT(words); i++) {
         if (*json->at != *words[i] || !ss_starts_with(json->at, words[i]))
             continue;
         if (i >= USUAL)
@@ -181,7 +218,9 @@ static const char *past_word(ss_json *json) {
     return NULL;
 }
 
-ss_json_value ss_json_odd_value(ss_json *json) {
+ss_json_value ss_json_take(ss_json *json) {
+    if (ss_json_peek(json) == '"')
+        return ss_json_string(json, false);
     const char *at = json->at;
     if (*at == '{' || *at == '[') {
         skip_inside(json, *at);
@@ -197,46 +236,4 @@ ss_json_value ss_json_odd_value(ss_json *json) {
     }
     json->at = end;
     return (ss_json_value){at, (uint32_t)(end - at), type};
-}
-
-bool ss_json_decimal(ss_json_value value, ss_decimal *out) {
-    return value.size && ss_decimal_read(value.at, out) == value.at + value.size;
-}
-
-/* Of `count` digits, from 1 to 8. */
-static uint64_t value_of(const char *digits, size_t count) {
-    uint64_t word;
-    memcpy(&word, digits, sizeof word);
-    word = (word << (64 - 8 * count)) & UINT64_C(0x0f0f0f0f0f0f0f0f);
-    word = (word * 10 + (word >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
-    word = (word * 100 + (word >> 16)) & UINT64_C(0x0000ffff0000ffff);
-    return (word * 10000 + (word >> 32)) & UINT32_MAX;
-}
-
-bool ss_json_scaled(ss_json_value value, int power, int64_t *out) {
-    /* Quickly for the usual: a whole number, or microseconds with three decimals. */
-    size_t whole = (size_t)(ss_json_past_digits(value.at) - value.at);
-    bool decimals = power == 3 && value.type == SS_JSON_NUMBER && value.size == whole + 4 &&
-                    value.at[whole] == '.' &&
-                    ss_json_past_digits(value.at + whole + 1) == value.at + value.size;
-    if (whole - 1 < 15 && (decimals || (value.size == whole && (power == 0 || power == 3)))) {
-        uint64_t number = whole <= 8 ? value_of(value.at, whole)
-                                     : value_of(value.at, whole - 8) * 100000000 +
-                                           value_of(value.at + whole - 8, 8);
-        *out = (int64_t)(number * (power ? 1000 : 1) +
-                         (decimals ? value_of(value.at + whole + 1, 3) : 0));
-        return true;
-    }
-    ss_decimal number;
-    return ss_json_decimal(value, &number) && ss_decimal_scale(number, power, out);
-}
-
-double ss_json_real(ss_json_value value) {
-    ss_decimal number;
-    if (ss_json_decimal(value, &number))
-        return ss_decimal_real(number);
-    bool negative = value.size && *value.at == '-';
-    if (value.size >= 3U + negative && strncasecmp(value.at + negative, "inf", 3) == 0)
-        return negative ? -__builtin_inf() : __builtin_inf();
-    return __builtin_nan("");
 }

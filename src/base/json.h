@@ -1,5 +1,6 @@
 /* A cursor over JSON, either streamed from a source or in one block of memory. It builds nothing:
- * the reader takes each value or skips it. After a fault every call finds nothing, so loops end. */
+ * the reader takes each value or skips it. It mends what it can, as repairs. After a fault every
+ * call finds nothing, so loops end. */
 #ifndef SS_BASE_JSON_H
 #define SS_BASE_JSON_H
 
@@ -42,9 +43,9 @@ typedef struct {
     size_t room;
     size_t offset; /* of `text`, in the source */
     unsigned depth;
-    bool fresh;     /* in an object or array, before its first value */
-    bool forgiving; /* whether to mend what can be, which is slower */
-    bool last;      /* nothing follows `end` */
+    bool fresh;  /* in an object or array, before its first value */
+    bool absent; /* what was to be entered was not there */
+    bool last;   /* nothing follows `end` */
     ss_repairs *repairs;
     ss_source *source;
     ss_json_fault fault;
@@ -81,19 +82,25 @@ bool ss_json_scaled(ss_json_value value, int power, int64_t *out);
 /* NaN if it is no number. */
 double ss_json_real(ss_json_value value);
 
-/* The rare parts of the functions below. */
-void ss_json_refill(ss_json *json);
-ss_json_value ss_json_odd_string(ss_json *json, bool is_key);
-ss_json_value ss_json_odd_value(ss_json *json);
-bool ss_json_odd_end(ss_json *json, char closer);
-
-#define SS_JSON_INLINE static inline __attribute__((always_inline))
+/* The first character of what is next; zero at the end. */
+char ss_json_peek(ss_json *json);
+/* Takes the next value. */
+ss_json_value ss_json_take(ss_json *json);
+/* Takes a string, or a key and its colon. */
+ss_json_value ss_json_string(ss_json *json, bool is_key);
+/* Enters an object or array, by its first character. Anything else is skipped, and then seems
+ * to be empty. */
+void ss_json_enter(ss_json *json, char opener);
+/* Whether the array has another value, which must then be taken. If not, leaves the array. */
+bool ss_json_item(ss_json *json);
+/* The same for an object. */
+bool ss_json_member(ss_json *json, ss_json_value *key);
 
 static inline size_t ss_json_place(const ss_json *json, const char *at) {
     return json->offset + (size_t)(at - json->text);
 }
 
-SS_JSON_INLINE const char *ss_json_past_space(const ss_json *json, const char *at) {
+static inline const char *ss_json_past_space(const ss_json *json, const char *at) {
     if (*at > ' ')
         return at;
     if (*at == ' ' && at[1] > ' ')
@@ -101,17 +108,11 @@ SS_JSON_INLINE const char *ss_json_past_space(const ss_json *json, const char *a
     return json->text + ss_next_mark(json->solids, (size_t)(at - json->text));
 }
 
-SS_JSON_INLINE const char *ss_json_next_stop(const ss_json *json, const char *at) {
+static inline const char *ss_json_next_stop(const ss_json *json, const char *at) {
     return json->text + ss_next_mark(json->stops, (size_t)(at - json->text));
 }
 
-/* The first character of what is next; zero at the end. */
-SS_JSON_INLINE char ss_json_peek(ss_json *json) {
-    json->at = ss_json_past_space(json, json->at);
-    return *json->at;
-}
-
-SS_JSON_INLINE bool ss_json_is(ss_json_value value, const char *text) {
+static inline bool ss_json_is(ss_json_value value, const char *text) {
     return value.size == strlen(text) && memcmp(value.at, text, strlen(text)) == 0;
 }
 
@@ -119,7 +120,7 @@ static inline bool ss_json_is_string(ss_json_value value) {
     return value.type >= SS_JSON_PLAIN;
 }
 
-SS_JSON_INLINE const char *ss_json_past_digits(const char *at) {
+static inline const char *ss_json_past_digits(const char *at) {
     for (;; at += 8) {
         uint64_t word;
         memcpy(&word, at, sizeof word);
@@ -131,88 +132,8 @@ SS_JSON_INLINE const char *ss_json_past_digits(const char *at) {
     }
 }
 
-/* Takes the next value. */
-SS_JSON_INLINE ss_json_value ss_json_take(ss_json *json) {
-    const char *at = json->at = ss_json_past_space(json, json->at);
-    if (*at == '"') {
-        const char *end = ss_json_next_stop(json, at + 1);
-        if (SS_UNLIKELY(*end != '"' || json->forgiving))
-            return ss_json_odd_string(json, false);
-        json->at = end + 1;
-        return (ss_json_value){at + 1, (uint32_t)(end - at - 1), SS_JSON_PLAIN};
-    }
-    if (ss_is_digit(*at)) {
-        const char *end = ss_json_past_digits(at);
-        if (*end == '.')
-            end = ss_json_past_digits(end + 1);
-        if (SS_LIKELY(*end && (*end | 0x20) != 'e')) {
-            json->at = end;
-            return (ss_json_value){at, (uint32_t)(end - at), SS_JSON_NUMBER};
-        }
-    }
-    return ss_json_odd_value(json);
-}
-
-/* Enters an object or array, by its first character. Anything else is skipped. */
-SS_JSON_INLINE bool ss_json_enter(ss_json *json, char opener) {
-    if (SS_UNLIKELY(ss_json_peek(json) != opener)) {
-        ss_json_take(json);
-        return false;
-    }
-    if (SS_UNLIKELY(json->depth == SS_JSON_DEPTH_MOST)) {
-        ss_json_fail(json, json->at, SS_JSON_REFUSED,
-                     "JSON is nested more than 1024 deep, which is the limit");
-        return false;
-    }
-    json->in_object[++json->depth] = opener == '{';
-    json->fresh = true;
-    json->at++;
-    return true;
-}
-
-SS_JSON_INLINE bool ss_json_next(ss_json *json, char closer) {
-    if (SS_UNLIKELY(json->at > json->low_water))
-        ss_json_refill(json);
-    char next = ss_json_peek(json);
-    bool fresh = json->fresh;
-    json->fresh = false;
-    if (next == closer) {
-        json->at++;
-        json->depth--;
-        return false;
-    }
-    if (fresh)
-        return true;
-    if (SS_UNLIKELY(next != ','))
-        return ss_json_odd_end(json, closer);
-    json->at++;
-    return SS_LIKELY(ss_json_peek(json) != closer) || ss_json_odd_end(json, closer);
-}
-
-/* Whether the array has another value, which must then be taken. If not, leaves the array. */
-SS_JSON_INLINE bool ss_json_item(ss_json *json) {
-    return ss_json_next(json, ']');
-}
-
-/* The same for an object. */
-SS_JSON_INLINE bool ss_json_member(ss_json *json, ss_json_value *key) {
-    if (!ss_json_next(json, '}'))
-        return false;
-    const char *at = json->at;
-    const char *end = *at == '"' ? ss_json_next_stop(json, at + 1) : at;
-    if (SS_UNLIKELY(*end != '"' || end[1] != ':')) {
-        *key = ss_json_odd_string(json, true);
-        return !json->fault;
-    }
-    *key = (ss_json_value){at + 1, (uint32_t)(end - at - 1), SS_JSON_PLAIN};
-    json->at = end + 2;
-    return true;
-}
-
 /* Loops over the next value, or skips it if it is not of this kind. */
-#define SS_JSON_ITEMS(json)                                                                        \
-    for (bool listed = ss_json_enter(json, '['); listed && ss_json_item(json);)
-#define SS_JSON_MEMBERS(json, key)                                                                 \
-    for (bool entered = ss_json_enter(json, '{'); entered && ss_json_member(json, key);)
+#define SS_JSON_ITEMS(json) for (ss_json_enter(json, '['); ss_json_item(json);)
+#define SS_JSON_MEMBERS(json, key) for (ss_json_enter(json, '{'); ss_json_member(json, key);)
 
 #endif

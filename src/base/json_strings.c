@@ -1,4 +1,4 @@
-/* JSON strings that have escapes, or that were written with none where they needed them. */
+/* JSON strings, even those that were written with no escapes where they needed them. */
 #include <ctype.h>
 #include <stdlib.h>
 
@@ -63,7 +63,7 @@ static const char *find_end(const ss_json *json, bool is_key, const char **found
         size_t size = 0;
         flaw kind = CONTROL;
         if (*at == '"') {
-            if (is_key || !json->forgiving || could_end(json, at + 1))
+            if (is_key || could_end(json, at + 1))
                 return at;
             kind = BARE_QUOTE;
         } else if (*at == '\\') {
@@ -76,14 +76,14 @@ static const char *find_end(const ss_json *json, bool is_key, const char **found
             kind = NOT_UTF8;
         }
         found[kind] = size || found[kind] ? found[kind] : at;
-        if (!size && (!json->forgiving || (*at == '\n' && found[BARE_QUOTE])))
+        if (*at == '\n' && found[BARE_QUOTE])
             return NULL;
         at = ss_json_next_stop(json, at + SS_MAX(size, (size_t)1));
     }
     return at;
 }
 
-ss_json_value ss_json_odd_string(ss_json *json, bool is_key) {
+ss_json_value ss_json_string(ss_json *json, bool is_key) {
     const char *start = json->at;
     const char *found[FLAWS] = {0};
     bool escaped = false;

@@ -44,20 +44,17 @@ static bool find_event(ss_batch *batch, const char *broken) {
     return false;
 }
 
-/* For an event that is not sound JSON. False if the batch ends here. */
+/* For an event that could not be taken. False if the batch ends here. */
 static bool mend(ss_batch *batch, const char *start) {
     ss_json *json = &batch->json;
-    json->forgiving = true;
-    bool taken = !is_refused(batch) && try_event(batch, start, false);
     bool cut = json->fault == SS_JSON_CUT;
     size_t place = json->fault_offset;
-    bool found = !taken && !is_refused(batch) && (json->last || !cut) && find_event(batch, start);
-    json->forgiving = false;
-    if (found)
+    bool found = !is_refused(batch) && (json->last || !cut) && find_event(batch, start);
+    if (found) {
         ss_repair(&batch->repairs, cut ? ss_json_place(json, start) : place, "an event is not JSON",
                   "it is left out");
-    if (taken || found)
         return true;
+    }
     batch->stop = start;
     batch->ending = is_refused(batch) ? SS_BATCH_FAILED
                     : json->last      ? SS_BATCH_ENDED

@@ -1,65 +1,9 @@
-/* One event of a Chrome trace. This is where a large trace's time goes. */
+/* What one event of a Chrome trace means. */
 #include "base/hash.h"
+#include "read/event_fields.h"
 #include "read/events.h"
 
 #define LINK_MOST (SS_TAG_MOST >> 1)
-
-/* Any that the event lacks is empty. */
-typedef struct {
-    ss_json_value phase, name, category, pid, tid, start, duration, id;
-    ss_json_value link, step; /* from its args */
-    const char *args;
-    size_t offset;
-} fields;
-
-static const char no_text[8];
-
-static void parse_args(ss_json *json, fields *in) {
-    ss_json_peek(json);
-    in->args = json->at;
-    ss_json_value key;
-    SS_JSON_MEMBERS (json, &key) {
-        ss_json_value value = ss_json_take(json);
-        if (ss_json_is(key, "correlation") || ss_json_is(key, "correlation_id"))
-            in->link = value;
-        else if (ss_json_is(key, "step_num"))
-            in->step = value;
-    }
-}
-
-static void parse_nested_id(ss_json *json, fields *in) {
-    ss_json_value key;
-    SS_JSON_MEMBERS (json, &key)
-        in->id = ss_json_take(json);
-}
-
-static void parse_fields(ss_json *json, fields *in) {
-    ss_json_value key;
-    SS_JSON_MEMBERS (json, &key) {
-        if (ss_json_is(key, "ph"))
-            in->phase = ss_json_take(json);
-        else if (ss_json_is(key, "ts"))
-            in->start = ss_json_take(json);
-        else if (ss_json_is(key, "cat"))
-            in->category = ss_json_take(json);
-        else if (ss_json_is(key, "pid"))
-            in->pid = ss_json_take(json);
-        else if (ss_json_is(key, "tid"))
-            in->tid = ss_json_take(json);
-        else if (ss_json_is(key, "dur"))
-            in->duration = ss_json_take(json);
-        else if (ss_json_is(key, "name"))
-            in->name = ss_json_take(json);
-        else if (ss_json_is(key, "args"))
-            parse_args(json, in);
-        else if (ss_json_is(key, "id"))
-            in->id = ss_json_take(json);
-        else if (ss_json_is(key, "id2"))
-            parse_nested_id(json, in);
-        else
-            ss_json_take(json);
-    }
-}
 
 static uint32_t intern_text(ss_batch *batch, const char *text, size_t size) {
     uint32_t id = ss_strtab_add(&batch->texts, text, size);
@@ -78,7 +22,7 @@ static uint32_t intern(ss_batch *batch, ss_json_value value) {
 }
 
 /* Short text is its own key. No valid text's eighth byte is 0xff. */
-static uint64_t key_of(ss_batch *batch, ss_json_value value) {
+static inline uint64_t key_of(ss_batch *batch, ss_json_value value) {
     if (value.size >= 8 || value.type > SS_JSON_PLAIN)
         return ~(uint64_t)intern(batch, value);
     uint64_t word;
@@ -86,21 +30,27 @@ static uint64_t key_of(ss_batch *batch, ss_json_value value) {
     return word & ~(UINT64_MAX << 8 * value.size);
 }
 
-static uint32_t thread_of(ss_batch *batch, const fields *in) {
+static uint32_t thread_of(ss_batch *batch, const ss_event_fields *in) {
     uint64_t pid = key_of(batch, in->pid);
     uint64_t tid = key_of(batch, in->tid);
-    uint32_t known = ss_map_get(&batch->thread_index, pid, tid);
-    if (known != SS_NONE)
-        return known;
+    uint32_t *recent =
+        &batch->recent_threads[ss_hash_word(pid, tid << 1) % SS_COUNT(batch->recent_threads)];
+    if (*recent < batch->threads.count && batch->threads.at[*recent].pid_key == pid &&
+        batch->threads.at[*recent].tid_key == tid)
+        return *recent;
+    *recent = ss_map_get(&batch->thread_index, pid, tid);
+    if (*recent != SS_NONE)
+        return *recent;
     ss_event_thread *added = SS_PUSH(batch->threads);
     if (added)
-        *added = (ss_event_thread){intern(batch, in->pid), intern(batch, in->tid), SS_NONE};
+        *added =
+            (ss_event_thread){pid, tid, intern(batch, in->pid), intern(batch, in->tid), SS_NONE};
     batch->out_of_memory |=
         !added || !ss_map_put(&batch->thread_index, pid, tid, batch->threads.count - 1);
     return batch->threads.count - 1;
 }
 
-static void add(ss_batch *batch, const fields *in, ss_event event) {
+static void add(ss_batch *batch, const ss_event_fields *in, ss_event event) {
     event.thread = thread_of(batch, in);
     if (SS_LIKELY(batch->events.count < batch->events.capacity))
         batch->events.at[batch->events.count++] = event;
@@ -141,7 +91,7 @@ static uint64_t link_of(ss_json_value value) {
 }
 
 /* PyTorch numbers a step in its name, and JAX in its args. */
-static void find_step(fields *in, ss_event *event) {
+static void find_step(ss_event_fields *in, ss_event *event) {
     static const char prefix[] = "ProfilerStep#";
     static const char merged[] = "ProfilerStep*";
     uint32_t size = sizeof prefix - 1;
@@ -158,7 +108,7 @@ static void find_step(fields *in, ss_event *event) {
 }
 
 /* For a span, or the begin or end of one. */
-static void add_timed(ss_batch *batch, fields *in, ss_event event) {
+static void add_timed(ss_batch *batch, ss_event_fields *in, ss_event event) {
     ss_role role = role_of(in->category);
     if (role == SS_ROLES || (ss_json_is(in->category, "Trace") && ss_json_is_string(in->pid) &&
                              (ss_json_is(in->pid, "Spans") || ss_json_is(in->pid, "Traces"))))
@@ -179,7 +129,7 @@ static void add_timed(ss_batch *batch, fields *in, ss_event event) {
     add(batch, in, event);
 }
 
-static void add_span(ss_batch *batch, fields *in, ss_event event) {
+static void add_span(ss_batch *batch, ss_event_fields *in, ss_event event) {
     int64_t duration = 0;
     bool given = in->duration.size && in->duration.type != SS_JSON_WORD;
     bool sound = given && ss_json_scaled(in->duration, 3, &duration);
@@ -196,26 +146,27 @@ static void add_span(ss_batch *batch, fields *in, ss_event event) {
 }
 
 /* Goes back over the args. Their faults have been counted already. */
-static void add_from_args(ss_batch *batch, const fields *in, ss_event event,
-                          void (*use)(ss_batch *, const fields *, ss_event, ss_json_value,
+static void add_from_args(ss_batch *batch, const ss_event_fields *in, ss_event event,
+                          void (*use)(ss_batch *, const ss_event_fields *, ss_event, ss_json_value,
                                       ss_json_value)) {
     ss_json *json = &batch->json;
+    if (!in->args)
+        return;
     const char *after = json->at;
     ss_repairs again = {0};
     json->repairs = &again;
     json->in_object[json->depth = 1] = true;
     json->at = in->args;
     ss_json_value key;
-    for (bool entered = in->args && ss_json_enter(json, '{');
-         entered && ss_json_member(json, &key);)
+    SS_JSON_MEMBERS (json, &key)
         use(batch, in, event, key, ss_json_take(json));
     json->repairs = &batch->pending;
     ss_json_restart(json, after);
 }
 
 /* A series is called "name", "name id", "name.key" or "name id.key". */
-static void add_counter(ss_batch *batch, const fields *in, ss_event event, ss_json_value key,
-                        ss_json_value value) {
+static void add_counter(ss_batch *batch, const ss_event_fields *in, ss_event event,
+                        ss_json_value key, ss_json_value value) {
     enum { PART_MOST = 1024 };
     event.value = ss_json_real(value);
     if (event.value != event.value)
@@ -236,7 +187,7 @@ static void add_counter(ss_batch *batch, const fields *in, ss_event event, ss_js
     add(batch, in, event);
 }
 
-static void add_name(ss_batch *batch, const fields *in, ss_event event, ss_json_value key,
+static void add_name(ss_batch *batch, const ss_event_fields *in, ss_event event, ss_json_value key,
                      ss_json_value value) {
     if (!value.size || !ss_json_is(key, event.kind == SS_EVENT_PROCESS_LABEL ? "labels" : "name"))
         return;
@@ -244,7 +195,7 @@ static void add_name(ss_batch *batch, const fields *in, ss_event event, ss_json_
     add(batch, in, event);
 }
 
-static void add_metadata(ss_batch *batch, const fields *in) {
+static void add_metadata(ss_batch *batch, const ss_event_fields *in) {
     static const char *const names[] = {"process_name", "process_labels", "thread_name"};
     for (size_t i = 0; i < SS_COUNT(names); i++)
         if (ss_json_is(in->name, names[i]))
@@ -252,7 +203,7 @@ static void add_metadata(ss_batch *batch, const fields *in) {
                           add_name);
 }
 
-static void add_event(ss_batch *batch, fields *in, char phase) {
+static void add_event(ss_batch *batch, ss_event_fields *in, char phase) {
     ss_event event = {.role = phase == 'E' || phase == 'e' || phase == 'F' ? SS_ROLE_END
                                                                            : SS_ROLE_PLAIN};
     bool timed = ss_json_scaled(in->start, 3, &event.start);
@@ -287,11 +238,9 @@ static void add_event(ss_batch *batch, fields *in, char phase) {
 }
 
 bool ss_event_parse(ss_batch *batch) {
-    const ss_json_value none = {no_text, 0, SS_JSON_OTHER};
     ss_json *json = &batch->json;
-    fields in = {none, none, none, none, none, none,
-                 none, none, none, none, NULL, ss_json_place(json, json->at)};
-    parse_fields(json, &in);
+    ss_event_fields in;
+    ss_take_fields(json, &in);
     if (json->fault || in.phase.size != 1 || in.phase.type != SS_JSON_PLAIN) {
         if (!json->fault &&
             (in.name.size || in.start.size || json->text[in.offset - json->offset] != '{'))

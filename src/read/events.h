@@ -30,6 +30,7 @@ typedef struct {
 } ss_event;
 
 typedef struct {
+    uint64_t pid_key, tid_key;
     uint32_t pid, tid; /* texts */
     uint32_t lane;     /* for the batch's taker; SS_NONE at first */
 } ss_event_thread;
@@ -62,6 +63,7 @@ typedef struct {
     SS_VEC(ss_event_name) names; /* like the texts, but only as far as the taker has made it */
     SS_VEC(ss_event_thread) threads;
     ss_map thread_index;
+    uint32_t recent_threads[64]; /* by hash */
     bool out_of_memory;
 } ss_batch;
 

@@ -64,7 +64,8 @@ static void read_document(ss_json *json, ss_document **documents) {
         ss_chrome_events(documents[CHROME]);
     } else if (*json->at != '{') {
         ss_json_fail(json, json->at, SS_JSON_BAD, "expected a JSON object or array");
-    } else if (ss_json_enter(json, '{')) {
+    } else {
+        ss_json_enter(json, '{');
         read_members(json, documents);
         if (json->fault == SS_JSON_BAD && !documents[CHROME]->found && skip_to_events(json))
             read_members(json, documents);

@@ -1,7 +1,9 @@
 /* Which span is inside which, and which op launched each piece of a device's work. */
 #include "read/timeline.h"
 
-enum { ROUNDING = 2 }; /* Spans may cross by this many nanoseconds and still be meant to nest. */
+/* Spans may cross by this many nanoseconds and still be meant to nest. A launch is timed by the
+ * device's driver, whose clock is not quite the tracer's. */
+enum { ROUNDING = 2, CLOCK_SKEW = 5000 };
 
 typedef struct {
     ss_span *span; /* NULL for the root */
@@ -20,18 +22,23 @@ static level *innermost(const nesting *in) {
     return &in->stack.at[in->stack.count - 1];
 }
 
+/* Whether a span is cut where it crosses another by this much. */
+static bool gives_way(ss_role role, ss_role other, int64_t by) {
+    return by <= (role == SS_ROLE_LINKED ? CLOCK_SKEW : ROUNDING) ||
+           (role == SS_ROLE_PYTHON && other != SS_ROLE_PYTHON);
+}
+
 /* Leaves the innermost span that holds this one on top. */
 static void find_parent(nesting *in, ss_span *span, ss_role role) {
     for (level *top; (top = innermost(in))->span; in->stack.count--) {
         int64_t end = top->span->end;
         if (end <= span->start || top->role == SS_ROLE_KERNEL)
             continue;
-        if (span->end - end <= ROUNDING ||
-            (role == SS_ROLE_PYTHON && top->role != SS_ROLE_PYTHON)) {
+        if (gives_way(role, top->role, span->end - end)) {
             span->end = SS_MIN(span->end, end);
             return;
         }
-        if (end - span->start <= ROUNDING || top->role == SS_ROLE_PYTHON) {
+        if (gives_way(top->role, SS_ROLE_PLAIN, end - span->start)) {
             top->span->end = span->start;
             if (!in->timeline->profile->nodes.at[top->span->node].parallel)
                 top[-1].serial_end = span->start;

@@ -141,10 +141,13 @@ static void read_gauge(tree *in, uint32_t unused, const char *name) {
 static void read_note(tree *in, uint32_t unused, const char *key) {
     (void)unused;
     ss_json *json = in->document.json;
-    ss_note_info note = {key, key ? ss_document_text(&in->document) : NULL};
+    ss_note_info note = {.key = key};
     ss_json_value part;
-    for (bool entered = !key && ss_json_enter(json, '{'); entered && ss_json_member(json, &part);)
-        *(ss_json_is(part, "Key") ? &note.key : &note.value) = ss_document_text(&in->document);
+    if (key)
+        note.value = ss_document_text(&in->document);
+    else
+        SS_JSON_MEMBERS (json, &part)
+            *(ss_json_is(part, "Key") ? &note.key : &note.value) = ss_document_text(&in->document);
     if (note.key && note.value && ss_profile_checked(in->document.profile, SS_PUSH(in->notes)))
         in->notes.at[in->notes.count - 1] = note;
 }
