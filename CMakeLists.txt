@@ -3,6 +3,7 @@ project(stepscope VERSION 0.1.0 LANGUAGES C)
 
 option(STEPSCOPE_PYTHON "Build the Python extension" OFF)
 option(STEPSCOPE_TESTS "Build the C tests and benchmarks" OFF)
+option(STEPSCOPE_FUZZ "Build the libFuzzer targets; needs clang" OFF)
 option(STEPSCOPE_WERROR "Treat warnings as errors" OFF)
 set(STEPSCOPE_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
@@ -23,6 +24,10 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wshadow
 if(STEPSCOPE_SANITIZE)
   add_compile_options(-fsanitize=${STEPSCOPE_SANITIZE} -fno-sanitize-recover=all -g)
   add_link_options(-fsanitize=${STEPSCOPE_SANITIZE})
+endif()
+
+if(STEPSCOPE_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
 endif()
 
 add_library(ss_settings INTERFACE)
@@ -76,4 +81,7 @@ if(STEPSCOPE_TESTS)
   enable_testing()
   add_subdirectory(tests/c)
   add_subdirectory(bench)
+endif()
+if(STEPSCOPE_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()

@@ -149,8 +149,9 @@ void ss_top(const ss_selection *selection) {
         if (by.of_node[i] != SS_NONE)
             ss_group_count(selection, &by.groups.at[by.of_node[i]], i);
         ss_amount self = node->self; /* However a tree shares out a table, the sums are exact. */
-        self.estimated &= node->shown != i ||
-                          !ss_rows_hold(selection, &profile->tracks.at[profile->nodes.at[i].track]);
+        const ss_node *source = &profile->nodes.at[i];
+        self.estimated &= node->shown != i || source->uncounted ||
+                          !ss_rows_hold(selection, &profile->tracks.at[source->track]);
         add_self(&by, by.of_node[node->shown], self, &unattributed);
     }
     size_t shown = finish(selection, &by, unattributed);

@@ -183,8 +183,10 @@ static void apply_filters(const ss_selection *selection) {
                            (marks[i] & 1 << SS_TRACKS || !patterns[SS_TRACKS]);
         if (!selected->wanted)
             selected->self = (ss_amount){0};
+        /* A table may list a function that has only a total. */
+        bool listed = node->uncounted && profile->tracks.at[node->track].calls != SS_CALLS_TREE;
         selected->kept = selected->wanted && (selected->self.time || selected->count ||
-                                              (node->open && !selection->is_cut));
+                                              ((node->open || listed) && !selection->is_cut));
     }
 }
 

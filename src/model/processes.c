@@ -32,8 +32,10 @@ static void name_processes(ss_profile *profile, ss_process *first, ss_process *e
     for (ss_process *process = first; process < end; process++) {
         process->role = process->label ? process->label : program_of(profile, process->command);
         /* A rank's own workers inherit its environment, and so its number. */
-        bool helper = process->label || ss_map_get(&ranks, (uintptr_t)process->host,
-                                                   process->parent_pid) == (uint32_t)process->rank;
+        bool helper =
+            process->label ||
+            (process->parent_pid && ss_map_get(&ranks, (uintptr_t)process->host,
+                                               process->parent_pid) == (uint32_t)process->rank);
         if (process->rank >= 0)
             process->role = ss_profile_format(profile, "rank %d%s%s", process->rank,
                                               helper ? " " : "", helper ? process->role : "");
@@ -46,7 +48,7 @@ static void name_processes(ss_profile *profile, ss_process *first, ss_process *e
         if (process->folded)
             process->name = ss_profile_format(profile, "%s (%lld exited)", process->role,
                                               (long long)process->members);
-        else if (ss_map_get(&holders, (uintptr_t)process->role, 0) == 0)
+        else if (process->pid && ss_map_get(&holders, (uintptr_t)process->role, 0) == 0)
             process->name = ss_profile_format(profile, "%s (pid %u)", process->role, process->pid);
     }
     ss_map_free(&ranks);
@@ -54,7 +56,7 @@ static void name_processes(ss_profile *profile, ss_process *first, ss_process *e
 }
 
 static bool same_process(const ss_process *a, const ss_process *b) {
-    return a->host == b->host && a->pid == b->pid && a->birth == b->birth;
+    return a->host == b->host && a->pid == b->pid && a->birth == b->birth && a->rank == b->rank;
 }
 
 /* The one process that no other started; it has several entries if it ran exec. NULL if there are

@@ -170,6 +170,7 @@ typedef struct {
     bool strict;
     int64_t unit;     /* of counts that have none; 0 if not given */
     unsigned threads; /* 0 for as many as there are cores */
+    size_t block;     /* of a trace's events; 0 but in tests */
     ss_progress progress;
 } ss_settings;
 

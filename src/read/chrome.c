@@ -145,8 +145,8 @@ void ss_chrome_events(ss_document *document) {
     ss_json_pause(json);
     bool closed = false;
     if (!json->fault)
-        json->status = ss_read_events(source, document->profile->settings.threads, take, trace,
-                                      &closed, &json->error);
+        json->status = ss_read_events(source, &document->profile->settings, take, trace, &closed,
+                                      &json->error);
     if (json->status != SS_OK)
         json->fault = SS_JSON_FAILED;
     else if (closed)

@@ -7,11 +7,7 @@
 #include "base/os.h"
 #include "read/events.h"
 
-#ifndef SS_BLOCK_SIZE /* Fuzzing makes it tiny. */
-#define SS_BLOCK_SIZE (512 * 1024)
-#endif
-
-enum { THREADS_USUAL = 8, SEARCH_MOST = 64 * 1024 };
+enum { BLOCK_USUAL = 512 * 1024, THREADS_USUAL = 8, SEARCH_MOST = 64 * 1024 };
 
 typedef struct {
     char *at;
@@ -22,6 +18,7 @@ typedef struct {
     ss_source *source;
     bool (*take)(void *context, ss_batch *batch);
     void *context;
+    size_t block_size;
 
     pthread_mutex_t reading; /* guards the source, and these */
     size_t blocks;
@@ -76,10 +73,10 @@ static bool read_block(worker *self) {
         self->block = shared->blocks++;
         self->offset = shared->source->offset;
         self->status =
-            ss_json_reserve(json, SS_BLOCK_SIZE)
-                ? ss_source_read(shared->source, json->text, SS_BLOCK_SIZE, &got, &self->error)
+            ss_json_reserve(json, shared->block_size)
+                ? ss_source_read(shared->source, json->text, shared->block_size, &got, &self->error)
                 : ss_fail_memory(&self->error);
-        json->last = got < SS_BLOCK_SIZE;
+        json->last = got < shared->block_size;
         self->size = json->last ? got : guess_event_start(json->text, got);
         if (self->status == SS_OK)
             self->status = ss_source_unread(shared->source, json->text + self->size,
@@ -184,16 +181,18 @@ static void run(worker *workers, unsigned count) {
         pthread_join(workers[started].thread, NULL);
 }
 
-ss_status ss_read_events(ss_source *source, unsigned threads,
+ss_status ss_read_events(ss_source *source, const ss_settings *settings,
                          bool (*take)(void *context, ss_batch *batch), void *context, bool *closed,
                          ss_error *err) {
     stream shared = {.source = source,
                      .take = take,
                      .context = context,
+                     .block_size = settings->block ? settings->block : BLOCK_USUAL,
                      .reading = PTHREAD_MUTEX_INITIALIZER,
                      .handing = PTHREAD_MUTEX_INITIALIZER,
                      .turn_passed = PTHREAD_COND_INITIALIZER};
-    threads = threads ? threads : SS_MIN(ss_os_cores(), (unsigned)THREADS_USUAL);
+    unsigned threads =
+        settings->threads ? settings->threads : SS_MIN(ss_os_cores(), (unsigned)THREADS_USUAL);
     worker *workers = calloc(threads, sizeof *workers);
     if (!workers)
         return ss_fail_memory(err);

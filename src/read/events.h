@@ -78,7 +78,7 @@ bool ss_event_parse(ss_batch *batch);
 /* Reads an array's events, from after its bracket, and hands each batch to `take`: in order, one at
  * a time, on any thread. `take` gives false when out of memory. If the array is `*closed`, the
  * source is left after it. */
-ss_status ss_read_events(ss_source *source, unsigned threads,
+ss_status ss_read_events(ss_source *source, const ss_settings *settings,
                          bool (*take)(void *context, ss_batch *batch), void *context, bool *closed,
                          ss_error *err);
 

@@ -10,8 +10,10 @@ static const char *past_space(const char *text) {
     return text + strspn(text, " \t\r\n");
 }
 
-/* A line of folded stacks or of a log may start with a bracket too. */
+/* A line of folded stacks may start with a bracket too, and a log with a table in it with JSON. */
 static bool sniff(const ss_source *source) {
+    if (strstr(source->head, "\n   ncalls  tottime"))
+        return false;
     const char *first = past_space(source->head);
     if (*first != '{' && *first != '[')
         return first == source->head + SS_SOURCE_HEAD;
