@@ -1,9 +1,14 @@
 #include "base/text.h"
 #include "write/writers.h"
 
-static void put_text(FILE *out, const char *text) {
-    fputc('"', out);
+void ss_json_characters(FILE *out, const char *text) {
     while (*text) {
+        const char *plain = text;
+        while (*text >= ' ' && *text <= '~' && *text != '"' && *text != '\\')
+            text++;
+        fwrite(plain, 1, (size_t)(text - plain), out);
+        if (!*text)
+            break;
         uint32_t character = ss_utf8_next(&text);
         char bytes[4];
         if (character == '"' || character == '\\')
@@ -13,13 +18,18 @@ static void put_text(FILE *out, const char *text) {
         else
             fwrite(bytes, 1, ss_utf8_put(bytes, character), out);
     }
+}
+
+void ss_json_text(FILE *out, const char *text) {
+    fputc('"', out);
+    ss_json_characters(out, text);
     fputc('"', out);
 }
 
-static void put_value(FILE *out, ss_value value) {
+void ss_json_value(FILE *out, ss_value value) {
     char number[SS_NUMBER_SIZE];
     if (value.type == SS_WORDS)
-        put_text(out, value.text);
+        ss_json_text(out, value.text);
     else
         fputs(ss_format_exact(number, value) ? number : "null", out);
 }
@@ -27,7 +37,7 @@ static void put_value(FILE *out, ss_value value) {
 static void put_fields(FILE *out, const ss_table *table, size_t row, size_t first) {
     for (size_t i = first; i < table->width; i++) {
         fprintf(out, "%s\"%s\": ", i > first ? ", " : "", table->columns[i]);
-        put_value(out, table->values.at[row * table->width + i]);
+        ss_json_value(out, table->values.at[row * table->width + i]);
     }
 }
 
@@ -39,11 +49,11 @@ static void put_table(FILE *out, const ss_table *table) {
         const ss_value *values = &table->values.at[row * table->width];
         fputs(row ? ",\n  " : "\n  ", out);
         if (is_map) {
-            put_value(out, values[0]);
+            ss_json_value(out, values[0]);
             fputs(": ", out);
         }
         if (is_map && table->width == 2) {
-            put_value(out, values[1]);
+            ss_json_value(out, values[1]);
             continue;
         }
         fputc('{', out);
@@ -77,7 +87,7 @@ void ss_write_json(const ss_report *report, FILE *out) {
         if (is_tree && ss_table_get(main, 0, fact->key).type != SS_UNKNOWN)
             continue; /* The root says it. */
         fprintf(out, ",\n \"%s\": ", fact->key);
-        put_value(out, fact->value);
+        ss_json_value(out, fact->value);
     }
     if (is_tree)
         put_tree(out, main);
@@ -86,7 +96,7 @@ void ss_write_json(const ss_report *report, FILE *out) {
     fputs(",\n \"warnings\": [", out);
     for (uint32_t i = 0; i < report->warnings.count; i++) {
         fputs(i ? ",\n  " : "", out);
-        put_text(out, report->warnings.at[i]);
+        ss_json_text(out, report->warnings.at[i]);
     }
     fputs("]}\n", out);
 }

@@ -1,6 +1,5 @@
 #include "write/writers.h"
 
-#include <locale.h>
 #include <math.h>
 
 #include "base/text.h"
@@ -26,6 +25,33 @@ bool ss_format_exact(char out[SS_NUMBER_SIZE], ss_value value) {
     return true;
 }
 
+void ss_put_whole(FILE *out, uint64_t whole) {
+    char digits[20];
+    size_t count = 0;
+    do
+        digits[count++] = (char)('0' + whole % 10);
+    while (whole /= 10);
+    while (count)
+        putc_unlocked(digits[--count], out);
+}
+
+ss_writing ss_writing_start(FILE *out) {
+    flockfile(out);
+    locale_t ours = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+    ours = ours ? ours : newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    return (ss_writing){out, ours, uselocale(ours)};
+}
+
+ss_status ss_writing_end(ss_writing writing, const char *action, ss_error *err) {
+    bool written = fflush(writing.out) == 0 && !ferror(writing.out);
+    ss_status status = written ? SS_OK : ss_fail_errno(err, NULL, action);
+    uselocale(writing.theirs);
+    if (writing.ours)
+        freelocale(writing.ours);
+    funlockfile(writing.out);
+    return status;
+}
+
 ss_status ss_report_write(const ss_report *report, const char *format, FILE *out, ss_error *err) {
     static const struct {
         const char *name;
@@ -37,16 +63,9 @@ ss_status ss_report_write(const ss_report *report, const char *format, FILE *out
     for (size_t i = 0; i < SS_COUNT(writers); i++) {
         if (!ss_equal(format, writers[i].name))
             continue;
-        /* Whatever the host program has chosen: decimal points, and the widths of UTF-8. */
-        locale_t ours = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
-        ours = ours ? ours : newlocale(LC_ALL_MASK, "C", (locale_t)0);
-        locale_t theirs = uselocale(ours);
+        ss_writing writing = ss_writing_start(out);
         writers[i].write(report, out);
-        uselocale(theirs);
-        if (ours)
-            freelocale(ours);
-        return fflush(out) == 0 && !ferror(out) ? SS_OK
-                                                : ss_fail_errno(err, NULL, "write the report");
+        return ss_writing_end(writing, "write the report", err);
     }
     return ss_fail(err, SS_ERR_USAGE, NULL, SS_NO_OFFSET,
                    "--format '%.100s': use text, json, csv or markdown", format);

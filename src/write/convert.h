@@ -1,0 +1,24 @@
+/* A selection in each of the other tools' formats. What a format changes goes into the report's
+ * warnings, and running out of memory is remembered there. Other errors are left on the stream. */
+#ifndef SS_WRITE_CONVERT_H
+#define SS_WRITE_CONVERT_H
+
+#include "analyse/selection.h"
+#include "write/writers.h"
+
+void ss_write_chrome(const ss_selection *selection, FILE *out);
+void ss_write_speedscope(const ss_selection *selection, FILE *out);
+void ss_write_folded_stacks(const ss_selection *selection, FILE *out);
+void ss_write_pprof(const ss_selection *selection, FILE *out);
+void ss_write_pstats(const ss_selection *selection, FILE *out);
+void ss_write_mlagents(const ss_selection *selection, FILE *out);
+
+/* The earliest time in any timeline. Times are written from here, so that doubles hold them. */
+int64_t ss_timeline_start(const ss_profile *profile);
+/* For a format that needs a number of calls: warns if it has to write 0 for some. */
+void ss_warn_of_uncounted(const ss_selection *selection);
+
+/* For a format with no place for the time that a thread spent outside every frame. */
+void ss_warn_of_frameless(const ss_selection *selection, int64_t time);
+
+#endif
