@@ -6,9 +6,10 @@
 #include "write/saved.h"
 
 /* What a profile may have and a format may lack. */
-enum { TIMELINE = 1, COUNTS = 2, TRACKS = 4, COUNTERS = 8, GAUGES = 16, STEPS = 32, ALL = 63 };
-static const char *const part_names[] = {"timeline", "call counts", "separate threads",
-                                         "counters", "gauges",      "steps or phases"};
+enum { TIMELINE = 1, COUNTS = 2, TRACKS = 4, COUNTERS = 8, GAUGES = 16, STEPS = 32, SLICES = 64 };
+static const char *const part_names[] = {
+    "timeline", "call counts", "separate threads",        "counters",
+    "gauges",   "steps",       "figures by step or phase"};
 
 static void write_top(const ss_selection *selection, FILE *out) {
     ss_top(selection);
@@ -34,7 +35,7 @@ static const target targets[] = {
     {"pstats", ss_write_pstats, COUNTS},
     {"mlagents", ss_write_mlagents, COUNTS | TRACKS | GAUGES},
     {"csv", write_top, COUNTS},
-    {"stepscope", write_saved, ALL},
+    {"stepscope", write_saved, ~0U},
 };
 
 int64_t ss_timeline_start(const ss_profile *profile) {
@@ -78,12 +79,13 @@ static unsigned parts_of(const ss_selection *selection) {
     unsigned parts = has_calls(selection, true) ? COUNTS : 0;
     parts |= ss_report_get(selection->report, "tracks").whole > 1 ? TRACKS : 0;
     parts |= profile->counters.count ? COUNTERS : 0;
-    parts |= profile->gauges.count ? GAUGES : 0;
+    /* A trace's gauges only sum up its counters. */
+    parts |= profile->gauges.count && !profile->counters.count ? GAUGES : 0;
     parts |= profile->steps.count ? STEPS : 0;
     SS_EACH (track, profile->tracks)
         parts |= track->span_count ? TIMELINE : 0;
     SS_EACH (slice, profile->slices)
-        parts |= slice->phase || slice->first % SS_NO_STEP ? STEPS : 0;
+        parts |= slice->phase || slice->first % SS_NO_STEP ? SLICES : 0;
     return parts;
 }
 

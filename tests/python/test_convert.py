@@ -201,6 +201,13 @@ def test_chrome_keeps_a_timeline(inputs):
     assert before == after
 
 
+def test_a_warning_lists_just_what_is_lost(inputs):
+    assert "no place for" not in convert(inputs["timeline"], "chrome")[1]
+    assert "for: gauges, figures by step or phase\n" in convert(inputs["recording"], "chrome")[1]
+    assert "for: timeline, counters, steps\n" in convert(inputs["timeline"], "pprof")[1]
+    assert not convert(inputs["recording"], "stepscope")[1]
+
+
 def test_an_open_span_stays_open_and_as_long():
     begin = {"ph": "B", "name": "epoch", "pid": 7, "tid": 7, "ts": 1}
     source = trace("t.json", [begin, span("step", 2, 3), span("late", 5, 4, tid=8)])
