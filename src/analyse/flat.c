@@ -142,7 +142,8 @@ void ss_top(const ss_selection *selection) {
     for (uint32_t i = 0; i < profile->nodes.count; i++) {
         const ss_selected *node = &selection->nodes[i];
         by.of_node[i] = SS_NONE;
-        if (node->kept && !node->hidden && node->frame != SS_NONE) {
+        if (node->kept && (node->wanted || node->total.time) && !node->hidden &&
+            node->frame != SS_NONE) {
             const ss_frame *frame = &profile->frames.at[node->frame];
             by.of_node[i] = group_for(selection, &by, node->frame, frame, frame->line);
         }

@@ -1,7 +1,7 @@
 enable_language(CXX)
 set(CMAKE_CXX_STANDARD 17)
 
-foreach(name base scopes crashes damage bounds)
+foreach(name base json scopes crashes damage bounds)
   add_executable(test_${name} test_${name}.c support.c)
   target_link_libraries(test_${name} PRIVATE ss_base ss_record ss_profile)
   add_test(NAME ${name} COMMAND test_${name})

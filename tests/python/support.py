@@ -63,6 +63,16 @@ def record(*parts, flags=(), args=(), **options):
     return cli("run", "-o", "run", *flags, write("job.py", *parts), *args, **options)
 
 
+def event(name, ts, dur=None, **fields):
+    """One of a Chrome trace. Fields that are None are left out."""
+    fields = {"ph": "X", "name": name, "pid": 1, "tid": 1, "ts": ts, "dur": dur, **fields}
+    return {key: value for key, value in fields.items() if value is not None}
+
+
+def trace(events, name="trace.json", **options):
+    return write(name, json.dumps(events, **options))
+
+
 def report(command, *args, folder="run"):
     found = json.loads(cli(command, folder, "--format", "json", *args).stdout)
     if command == "tree":
