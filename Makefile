@@ -7,13 +7,13 @@ export PATH := $(BIN):$(PATH)
 # Other interpreters to test on. They come from conda-forge; "t" is the free-threaded build.
 PYTHONS ?= 3.8 3.12 3.14 3.15 3.14t
 # The tests whose outcome depends on the interpreter or the extension.
-INTERPRETER_TESTS := $(patsubst %,tests/python/test_%.py,timers asyncio mlagents run recording workers sampler)
+INTERPRETER_TESTS := $(patsubst %,tests/python/test_%.py,timers asyncio mlagents run recording workers sampler pstats load)
 MLAGENTS := --no-deps --ignore-requires-python mlagents-envs==1.1.0
 
 SOURCES := $(shell find cmake include python src -type f -not -name '*.pyc') CMakeLists.txt pyproject.toml
 C_FILES := $(shell find bench examples include src tests -name '*.[ch]' -o -name '*.cpp')
 
-.PHONY: demo test test-sanitized test-pythons lint format bench clean
+.PHONY: demo test test-sanitized test-pythons fuzz fuzzers lint format bench clean
 
 demo: .venv/installed
 	@rm -rf build/demo
@@ -23,7 +23,7 @@ demo: .venv/installed
 	@echo
 	stepscope lines build/demo --sort running -n 5
 
-test: .venv/installed .venv/test-tools
+test: .venv/installed .venv/test-tools node_modules/installed
 	$(call c_tests,default)
 	$(BIN)/python -m pytest
 
@@ -36,7 +36,7 @@ endef
 
 # Needs clang and its sanitizer runtimes. The extension is built with gcc, whose runtime can be
 # preloaded into Python.
-CLANG := -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=RelWithDebInfo
+CLANG := -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1
 ADDRESS := address,undefined
 test-sanitized: .venv/test-tools
 	$(call c_tests,address,$(CLANG) -DSTEPSCOPE_SANITIZE=$(ADDRESS))
@@ -45,8 +45,22 @@ test-sanitized: .venv/test-tools
 	CC=gcc CMAKE_ARGS=-DSTEPSCOPE_SANITIZE=$(ADDRESS) build/address-python/bin/pip install --quiet . pytest
 	LD_PRELOAD=$$(gcc -print-file-name=libasan.so) ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc \
 	  build/address-python/bin/python -m pytest -q \
-	  $(patsubst %,tests/python/test_%.py,timers asyncio cli) \
+	  $(patsubst %,tests/python/test_%.py,timers asyncio cli load traces) \
 	  tests/python/test_sampler.py::test_frames_code_and_threads_that_vanish_cannot_crash_it
+
+# Needs clang too. What each target has found interesting is kept in build/fuzz/corpus.
+FUZZ_SECONDS ?= 600
+PARSERS := chrome speedscope timers folded pprof pstats table saved recording
+fuzz: $(PARSERS:%=fuzz-%)
+
+fuzz-%: fuzzers
+	cd build/fuzz && tests/fuzz/fuzz_$* corpus/$* -max_total_time=$(FUZZ_SECONDS) -max_len=8192 \
+	  -timeout=10 -entropic=0 -verbosity=0 -print_funcs=0 -artifact_prefix=$*-
+
+fuzzers: .venv/installed .venv/test-tools
+	cmake -S . -B build/fuzz -G Ninja $(CLANG) -DSTEPSCOPE_SANITIZE=$(ADDRESS) -DSTEPSCOPE_FUZZ=ON
+	cmake --build build/fuzz --target $(PARSERS:%=fuzz_%)
+	$(BIN)/python tests/fuzz/seeds.py build/fuzz/corpus
 
 # Needs micromamba.
 test-pythons: $(PYTHONS:%=test-python-%)
@@ -58,11 +72,12 @@ test-python-%:
 	build/python-$*/bin/python -m pip install --quiet $(MLAGENTS)
 	build/python-$*/bin/python -m pytest -q $(INTERPRETER_TESTS)
 
-lint: .venv/lint-tools .venv/test-tools
+lint: .venv/lint-tools .venv/test-tools node_modules/installed
 	clang-format --dry-run -Werror $(C_FILES)
 	ruff format --check .
 	ruff check .
 	mypy
+	node_modules/.bin/eslint .
 	cmake -S . -B build/lint -G Ninja -DSTEPSCOPE_TESTS=ON -DSTEPSCOPE_PYTHON=ON \
 	  -DPython_EXECUTABLE=$(BIN)/python -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
 	echo $(filter %.c %.cpp,$(C_FILES)) | xargs -n 4 -P $$(nproc) clang-tidy --quiet -p build/lint
@@ -72,7 +87,7 @@ format: .venv/lint-tools
 	ruff format .
 
 bench: .venv/installed .venv/test-tools
-	$(PIP) pyinstrument py-spy
+	$(PIP) pyinstrument py-spy orjson pysimdjson HolisticTraceAnalysis
 	cmake -S . -B build/default -G Ninja -DSTEPSCOPE_TESTS=ON
 	cmake --build build/default --target bench_scope
 	rm -rf build/bench-run
@@ -80,9 +95,10 @@ bench: .venv/installed .venv/test-tools
 	python bench/timers.py
 	python bench/sampler.py
 	python bench/sampler_paired.py
+	python bench/traces.py
 
 clean:
-	rm -rf .venv build
+	rm -rf .venv build node_modules
 
 .venv/created:
 	$(PYTHON) -m venv .venv
@@ -96,6 +112,10 @@ clean:
 	$(PIP) -r tests/requirements.txt
 	$(PIP) $(MLAGENTS)
 	touch $@
+
+# Without Node, the tests that load our output into speedscope and Perfetto are skipped.
+node_modules/installed: package.json
+	if command -v npm >/dev/null; then npm install --silent --no-package-lock && touch $@; fi
 
 .venv/lint-tools: .venv/created .ci/requirements.txt
 	$(PIP) -r .ci/requirements.txt

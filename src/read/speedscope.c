@@ -1,7 +1,7 @@
 /* speedscope's own format. Its members come in any order, so frames and units are settled last. */
 #include "read/dialect.h"
 #include "read/stacks.h"
-#include "read/timeline.h"
+#include "read/trace/timeline.h"
 
 typedef struct {
     uint32_t parent, frame; /* SS_NONE for no parent */

@@ -106,10 +106,10 @@ static void use(const ss_profile *profile, size_t choice) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static int fd;
     const char *path = as_file(&fd, data, size);
-    ss_profile *profile = open_with(&IMPORTER, path, 0);
+    ss_profile *profile = open_with(&IMPORTER, path, 4 * size + 64);
     /* In tiny blocks, sound events must give the same result, and broken ones do no harm. */
     ss_profile *in_blocks =
-        memmem(data, size, "\"ph\"", 4) ? open_with(&IMPORTER, path, 16 + size % 200) : NULL;
+        memmem(data, size, "\"ph\"", 4) ? open_with(&IMPORTER, path, 32 + size % 400) : NULL;
     if (in_blocks && profile && !profile->warnings.count)
         check_same(profile, in_blocks);
     else

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -56,6 +57,16 @@ def cli(*args, **options):
 
 def python(*args, **options):
     return call(sys.executable, *args, **options)
+
+
+def go_pprof(*args):
+    if not shutil.which("go"):
+        pytest.skip("go is not installed")
+    if call("timeout", 5, "go", "tool", "-n", "pprof", code=None).returncode:
+        pytest.skip("go has yet to build pprof; run `go tool pprof -h` once")
+    done = call("go", "tool", "pprof", "-nodefraction=0", *args)
+    assert not done.stderr
+    return done.stdout
 
 
 def record(*parts, flags=(), args=(), **options):

@@ -17,17 +17,26 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from support import CORPUS, REPOSITORY, SPIN, STEPSCOPE, call, cli, needs_corpus, report, write
+from support import (
+    CORPUS,
+    REPOSITORY,
+    SPIN,
+    STEPSCOPE,
+    call,
+    cli,
+    go_pprof,
+    needs_corpus,
+    report,
+    write,
+)
 
 FORMATS = ["chrome", "speedscope", "folded", "pprof", "pstats", "mlagents", "csv", "stepscope"]
 CONSUMERS = REPOSITORY / "tests" / "consumers"
-SPEEDSCOPE = REPOSITORY / "build" / "node" / "node_modules" / "speedscope"
+SPEEDSCOPE = REPOSITORY / "node_modules" / "speedscope"
 EPOCH = 1_700_000_000_000_000_123
 
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="node is not installed")
-needs_speedscope = pytest.mark.skipif(
-    not SPEEDSCOPE.is_dir(), reason="run: npm install --prefix build/node speedscope@1.25.0"
-)
+needs_speedscope = pytest.mark.skipif(not SPEEDSCOPE.is_dir(), reason="needs `npm install`")
 
 JOB = """
     import multiprocessing, stepscope
@@ -302,16 +311,6 @@ def test_speedscope_is_valid_and_evented_where_spans_nest(inputs):
     types = {each["name"].split(" / ")[-1]: each["type"] for each in written["profiles"]}
     assert (types.pop("async"), set(types.values())) == ("sampled", {"evented"})
     assert "spans that overlap" in warnings
-
-
-def go_pprof(*args):
-    if not shutil.which("go"):
-        pytest.skip("go is not installed")
-    if call("timeout", 5, "go", "tool", "-n", "pprof", code=None).returncode:
-        pytest.skip("go has yet to build pprof; run `go tool pprof -h` once")
-    done = call("go", "tool", "pprof", "-nodefraction=0", *args)
-    assert not done.stderr
-    return done.stdout
 
 
 def test_go_pprof_agrees(inputs):

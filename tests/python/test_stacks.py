@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import at, call, cli, report, rows, shape, trace, write
+from support import at, call, cli, go_pprof, report, rows, shape, trace, write
 
 FOLDED = """\
     # from py-spy
@@ -105,10 +105,10 @@ func main() {
 """
 
 
-@pytest.mark.skipif(not shutil.which("go"), reason="needs Go")
+@pytest.mark.skipif(not shutil.which("go"), reason="go is not installed")
 def test_gos_profiles_agree_with_pprof():
     call("go", "run", write("main.go", GO))
-    table = call("go", "tool", "pprof", "-top", "-unit=ms", "-nodefraction=0", "cpu.pb.gz").stdout
+    table = go_pprof("-top", "-unit=ms", "cpu.pb.gz")
     theirs = {
         cells[5]: tuple(float(cells[i].rstrip("ms")) / 1000 for i in (0, 3))
         for cells in map(str.split, table.split("cum%\n")[1].splitlines())

@@ -1,5 +1,5 @@
 /* Sorting spans, and making them of begins and ends. */
-#include "read/timeline.h"
+#include "read/trace/timeline.h"
 
 enum { SHORT_RUN = 12, SEARCH_MOST = 64 };
 

@@ -5,8 +5,8 @@
  * `callers` has the same keys. Its values are (calls, primitive calls, self, total) from cProfile,
  * and a bare count from the other two. */
 #include "base/decimal.h"
-#include "read/functions.h"
-#include "read/marshal.h"
+#include "read/tables/functions.h"
+#include "read/tables/marshal.h"
 
 enum { DUMP_MOST = 256 << 20 };
 

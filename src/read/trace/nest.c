@@ -1,5 +1,5 @@
 /* Which span is inside which, and which op launched each piece of a device's work. */
-#include "read/timeline.h"
+#include "read/trace/timeline.h"
 
 /* Spans may cross by this many nanoseconds and still be meant to nest. A launch is timed by the
  * device's driver, whose clock is not quite the tracer's. */

@@ -1,5 +1,5 @@
 /* A block of a trace's events: the commas between them, and finding the next after a broken one. */
-#include "read/events.h"
+#include "read/trace/events.h"
 
 enum { NEAR_TRIES = 8 };
 

@@ -1,7 +1,7 @@
 /* What one event of a Chrome trace means. */
 #include "base/hash.h"
-#include "read/event_fields.h"
-#include "read/events.h"
+#include "read/trace/event_fields.h"
+#include "read/trace/events.h"
 
 #define LINK_MOST (SS_TAG_MOST >> 1)
 

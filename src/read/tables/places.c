@@ -1,7 +1,7 @@
 /* Functions, as Python and its profilers print them. */
 #include "base/decimal.h"
 #include "base/text.h"
-#include "read/columns.h"
+#include "read/tables/columns.h"
 
 /* Steps over `literal` and the number after it. NULL if they are not there, or `at` is NULL. */
 static char *number_after(char *at, const char *literal, int power, int64_t *out) {

@@ -4,7 +4,7 @@
 #define SS_READ_SHEET_H
 
 #include "base/lines.h"
-#include "read/columns.h"
+#include "read/tables/columns.h"
 
 enum { SS_SHEET_FIGURES = 4 };
 

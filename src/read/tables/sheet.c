@@ -1,4 +1,4 @@
-#include "read/sheet.h"
+#include "read/tables/sheet.h"
 
 #include "base/text.h"
 

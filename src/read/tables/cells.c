@@ -1,4 +1,4 @@
-#include "read/cells.h"
+#include "read/tables/cells.h"
 
 #include "base/decimal.h"
 #include "base/text.h"

@@ -4,7 +4,7 @@
 #define SS_READ_EVENTS_H
 
 #include "base/json.h"
-#include "read/timeline.h"
+#include "read/trace/timeline.h"
 
 typedef enum {
     SS_EVENT_SPAN,

@@ -1,4 +1,4 @@
-#include "read/columns.h"
+#include "read/tables/columns.h"
 
 #include "base/text.h"
 

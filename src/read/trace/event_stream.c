@@ -5,7 +5,7 @@
 #include <signal.h>
 
 #include "base/os.h"
-#include "read/events.h"
+#include "read/trace/events.h"
 
 enum { BLOCK_USUAL = 512 * 1024, THREADS_USUAL = 8, SEARCH_MOST = 64 * 1024 };
 

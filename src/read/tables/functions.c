@@ -1,4 +1,4 @@
-#include "read/functions.h"
+#include "read/tables/functions.h"
 
 #include "base/text.h"
 

@@ -1,7 +1,7 @@
 /* This is where a large trace's time goes, so an event is first tried by a parser that keeps its
  * place in a register and knows only sound, ordinary JSON. At anything else it gives up, and the
  * cursor starts the event again. */
-#include "read/event_fields.h"
+#include "read/trace/event_fields.h"
 
 #define INLINE static inline __attribute__((always_inline))
 

@@ -1,5 +1,5 @@
 /* Whose a trace's events are. Tracers show a device as a process; here it belongs to its host's. */
-#include "read/trace.h"
+#include "read/trace/trace.h"
 
 static bool has_events(const ss_trace_thread *thread) {
     return thread->roles;

@@ -1,4 +1,4 @@
-#include "read/timeline.h"
+#include "read/trace/timeline.h"
 
 #include "base/decimal.h"
 

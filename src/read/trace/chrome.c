@@ -1,7 +1,7 @@
 /* Chrome's trace events, as PyTorch, JAX, viztracer and others write them. */
-#include "read/events.h"
 #include "read/frames.h"
-#include "read/trace.h"
+#include "read/trace/events.h"
+#include "read/trace/trace.h"
 
 static uint32_t group_for(ss_trace *trace, const char *pid) {
     uint32_t known = ss_map_get(&trace->group_index, (uintptr_t)pid, 0);

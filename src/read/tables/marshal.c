@@ -1,4 +1,4 @@
-#include "read/marshal.h"
+#include "read/tables/marshal.h"
 
 #include <math.h>
 

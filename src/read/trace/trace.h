@@ -1,10 +1,10 @@
-/* A Chrome trace as it is read: chrome.c gathers its events, and trace_threads.c says whose they
+/* A Chrome trace as it is read: chrome.c gathers its events, and threads.c says whose they
  * are. */
 #ifndef SS_READ_TRACE_H
 #define SS_READ_TRACE_H
 
 #include "read/dialect.h"
-#include "read/timeline.h"
+#include "read/trace/timeline.h"
 
 /* A pid. */
 typedef struct {

@@ -3,7 +3,7 @@
 #include "base/decimal.h"
 #include "base/hash.h"
 #include "base/text.h"
-#include "read/sheet.h"
+#include "read/tables/sheet.h"
 
 /* What print_stats says above a table. */
 typedef struct {

@@ -1,6 +1,6 @@
 /* A tree for a table of functions. With its cycles cut, the call graph is taken callers first, and
  * each function is shared out over its callers' paths. Self times and counts add up exactly. */
-#include "read/functions.h"
+#include "read/tables/functions.h"
 
 enum {
     DEPTH_MOST = 200,

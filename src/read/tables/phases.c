@@ -5,7 +5,7 @@
  * books all the time until the phase ends, episodes included, to the call that enabled it. */
 #include "base/files.h"
 #include "base/text.h"
-#include "read/functions.h"
+#include "read/tables/functions.h"
 
 #define ENABLE "<method 'enable' of '_lsprof.Profiler' objects>"
 

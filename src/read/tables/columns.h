@@ -2,8 +2,8 @@
 #ifndef SS_READ_COLUMNS_H
 #define SS_READ_COLUMNS_H
 
-#include "read/cells.h"
-#include "read/functions.h"
+#include "read/tables/cells.h"
+#include "read/tables/functions.h"
 
 enum { SS_HEADER_MOST = 4096 }; /* bytes of a header, or of a row that has none above it */
 
