@@ -6,7 +6,7 @@
 
 #define FIELD(name, target, least, most)                                                           \
     {#name, offsetof(ROW, name), sizeof(__typeof__(((ROW *)0)->name)), target, least, most}
-#define RANGE(name, least, most) FIELD(name, 0, least, most)
+#define RANGE(name, least, most) FIELD(name, SS_SAVED_NUMBER, least, most)
 #define ANY(name) RANGE(name, INT64_MIN, INT64_MAX)
 #define AMOUNT(name) RANGE(name, 0, INT64_MAX)
 #define FLAG(name) RANGE(name, 0, 1)
@@ -15,8 +15,8 @@
 #define ONE(name, table) FIELD(name, SS_SAVED_##table, 1, UINT32_MAX)
 #define MAYBE(name, table) FIELD(name, SS_SAVED_##table, 0, UINT32_MAX)
 
-static const ss_saved_field buckets[] = {{"count", 0, sizeof(uint64_t), 0, INT64_MIN, INT64_MAX},
-                                         {0}};
+static const ss_saved_field buckets[] = {
+    {"count", 0, sizeof(uint64_t), SS_SAVED_NUMBER, INT64_MIN, INT64_MAX}, {0}};
 
 #define ROW ss_durations
 static const ss_saved_field durations[] = {
@@ -41,7 +41,7 @@ static const ss_saved_field processes[] = {AMOUNT(input),
                                            FLAG(folded),
                                            FLAG(history_partial),
                                            AMOUNT(members),
-                                           AMOUNT(started),
+                                           RANGE(started, -SS_TIME_MOST, INT64_MAX),
                                            AMOUNT(wall),
                                            AMOUNT(samples),
                                            AMOUNT(dropped),

@@ -14,9 +14,10 @@
 
 enum { SS_SAVED_VERSION = 1 };
 
-/* The file starts with the magic and a section of this type, and ends with another. */
+/* Of sections. A file is the magic, a header, any of the others, and an end. */
 typedef enum {
-    SS_SAVED_HEADER = 1,
+    SS_SAVED_NUMBER, /* no section: the target of a field that refers to nothing */
+    SS_SAVED_HEADER,
     SS_SAVED_END,
     SS_SAVED_TEXTS,
     SS_SAVED_BUCKETS,
@@ -57,9 +58,9 @@ static inline uint64_t ss_saved_check(uint64_t before, const ss_saved_head *head
  */
 typedef struct {
     const char *name;
-    size_t offset, size;  /* in the model's struct; numbers are stored at the same size */
-    ss_saved_type target; /* 0 for a number */
-    int64_t least, most;  /* of what is stored; with a negative `least` it is signed */
+    size_t offset, size; /* in the model's struct; numbers are stored at the same size */
+    ss_saved_type target;
+    int64_t least, most; /* of what is stored; with a negative `least` it is signed */
 } ss_saved_field;
 
 typedef struct {

@@ -19,6 +19,7 @@ typedef struct {
     SS_VEC(uint32_t) frames, depths;
     SS_VEC(uint64_t) buckets;
     uint32_t buckets_used;
+    int64_t earliest, latest; /* of the processes' times, and 0 */
 } reading;
 
 typedef union {
@@ -166,8 +167,13 @@ static const char *add_durations(reading *in, const any_row *row) {
     return NULL;
 }
 
-static const char *check_process(const reading *in, const ss_process *process) {
+static const char *check_process(reading *in, const ss_process *process) {
     const ss_profile *profile = in->profile;
+    int64_t span;
+    in->earliest = SS_MIN(in->earliest, process->started);
+    in->latest = SS_MAX(in->latest, ss_add(process->started, process->wall));
+    if (__builtin_sub_overflow(in->latest, in->earliest, &span))
+        return "processes are more than 292 years apart";
     bool follows = in->counts[SS_SAVED_PROCESSES] > 0;
     return follows && process->input < profile->processes.at[profile->processes.count - 1].input
                ? "processes are not in the order of their inputs"
@@ -360,19 +366,22 @@ static ss_status check_end(reading *in) {
                                   : status;
 }
 
-/* A folder is read without its bad files, so they must leave no half-built tree behind. */
-static void undo(const reading *in) {
-    for (uint32_t i = in->firsts[SS_SAVED_TRACKS]; i < in->profile->tracks.count; i++)
-        free(in->profile->tracks.at[i].spans);
-    for (ss_saved_type type = 0; type < SS_SAVED_TYPES; type++) {
-        bool merged = type == SS_SAVED_FRAMES || type == SS_SAVED_GAUGES ||
-                      type == SS_SAVED_NOTES || type == SS_SAVED_SOURCES;
-        if (ss_saved_tables[type].at && !merged)
-            *(uint32_t *)((char *)in->profile + ss_saved_tables[type].count) = in->firsts[type];
+/* Ends all but the file's last input, which is the caller's to end. For each, the processes of the
+ * later ones are hidden. */
+static void end_inputs(const reading *in) {
+    ss_profile *profile = in->profile;
+    uint32_t count = profile->processes.count;
+    for (uint32_t i = in->firsts[SS_SAVED_PROCESSES] + 1; i < count; i++) {
+        if (profile->processes.at[i].input == profile->processes.at[i - 1].input)
+            continue;
+        profile->processes.count = i;
+        ss_profile_end_input(profile);
     }
+    profile->processes.count = count;
 }
 
 static ss_status read_saved(ss_source *source, ss_profile *profile, ss_error *err) {
+    const ss_profile before = *profile;
     reading in = {.source = source, .profile = profile, .err = err};
     for (ss_saved_type type = 0; type < SS_SAVED_TYPES; type++)
         in.firsts[type] = ss_saved_count(profile, &ss_saved_tables[type]);
@@ -383,8 +392,10 @@ static ss_status read_saved(ss_source *source, ss_profile *profile, ss_error *er
         status = profile->out_of_memory ? ss_fail_memory(err) : status;
     }
     status = status == SS_OK ? check_end(&in) : status;
-    if (status != SS_OK)
-        undo(&in);
+    if (status == SS_OK)
+        end_inputs(&in);
+    else /* A run is read without its bad files, so they must leave no half-built tree behind. */
+        ss_profile_undo(profile, &before);
     void *lists[] = {in.body,      (void *)in.texts.at, (void *)in.durations.at,
                      in.frames.at, in.depths.at,        in.buckets.at};
     for (size_t i = 0; i < SS_COUNT(lists); i++)
