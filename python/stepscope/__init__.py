@@ -13,11 +13,35 @@ from ._trees import TimerStack, get_timer_tree, reset_timers
 
 timer = hierarchical_timer
 
+_READING = ("LoadedProfile", "Report", "Table", "load")
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ._loading import LoadedProfile, load
+    from ._tables import Report, Table
+else:
+
+    def __getattr__(name: str) -> object:
+        """What reads profiles is imported when it is first used."""
+        if name not in _READING:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from . import _loading
+
+        return getattr(_loading, name)
+
+    def __dir__() -> "list[str]":
+        return [*globals(), *_READING]
+
+
 __all__ = [
+    "LoadedProfile",
+    "Report",
+    "Table",
     "TimerStack",
     "gauge",
     "get_timer_tree",
     "hierarchical_timer",
+    "load",
     "phase",
     "record",
     "reset_timers",

@@ -113,7 +113,9 @@ PyMODINIT_FUNC PyInit__native(void) {
 #ifdef Py_GIL_DISABLED /* Or importing us would switch the job's GIL on. */
     PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED);
 #endif
-    if (PyModule_AddFunctions(module, py_process_methods) < 0 || py_names_init() < 0 ||
+    if (PyModule_AddFunctions(module, py_process_methods) < 0 ||
+        PyModule_AddFunctions(module, py_reading_methods) < 0 ||
+        PyModule_AddFunctions(module, py_table_methods) < 0 || py_names_init() < 0 ||
         py_tasks_init() < 0 || add_type(module, &py_scope_type) < 0 ||
         add_type(module, &py_stack_type) < 0 || add_type(module, &py_timed_type) < 0 ||
         PyModule_AddStringConstant(module, "VERSION", ss_version()) < 0 ||

@@ -111,6 +111,10 @@ extern PyTypeObject py_timed_type;
 
 extern PyMethodDef py_process_methods[];
 
+/* ---- reading.c and tables.c ---- */
+
+extern PyMethodDef py_reading_methods[], py_table_methods[];
+
 /* ---- sampler.c ---- */
 
 /* Offers the sampler to the recorder, if it can read this interpreter. Frames of the files beside

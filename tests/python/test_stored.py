@@ -1,9 +1,10 @@
-"""What was recorded with any released format version opens, whole."""
+"""What was recorded or saved with any released format version opens, whole."""
 
 import gzip
 from pathlib import Path
 
 import pytest
+import stepscope
 from support import REPOSITORY, at, report, rows, shape
 
 VERSIONS = sorted((REPOSITORY / "tests/recordings").glob("version-*"))
@@ -30,3 +31,35 @@ def test_it_opens_whole(stored):
     assert rows("top", "--steps", "1:4")["learn"]["count"] == 3
     line = rows("lines")["learn"]
     assert (line["line"], line["source"]) == (16, "time.sleep(0.02)") and line["waiting"] > 0.1
+
+
+SAVED = sorted((REPOSITORY / "tests/recordings").glob("saved-*.ssp"))
+
+
+def test_the_current_saved_version_is_stored():
+    header = (REPOSITORY / "src/model/layout.h").read_text()
+    assert f"SS_SAVED_VERSION = {len(SAVED)} " in header
+
+
+@pytest.mark.parametrize("saved", SAVED, ids=lambda path: path.name)
+def test_a_saved_profile_opens_whole(saved):
+    """See tests/recordings/save.py for what went in."""
+    with pytest.warns(UserWarning, match="cut"):
+        profile = stepscope.load(saved)
+    top = {row["name"]: row for row in profile.top()}
+    assert (top["fib"]["count"], top["fib"]["primitive"]) == (15, 1)
+    assert top["learn"]["count"] == 6 and 0.02 < top["learn"]["p50"] < 0.03
+    assert top["stuck"]["open"] and top["gemm"]["self"] == 120e-6
+    assert "time.sleep(0.02)" in [row["source"] for row in profile.lines()]
+    assert profile.top(phase="evaluate", focus="learn", sort="count")[0]["count"] == 2
+    kernels = [row for row in profile.spans(steps=2) if row["device"]]
+    assert [(row["input"], row["rank"], row["start_ns"]) for row in kernels] == [
+        (1, rank, 1_700_000_000_000_290_000) for rank in (0, 1)
+    ]
+    assert [row["value"] for row in profile.counters(track="rank 0")] == [5, 10]
+    assert sorted(row["count"] for row in profile.edges()) == [1, 14]
+    info = profile.info().to_dict()
+    assert info["gauges"]["reward"]["max"] == 5 and info["metadata"]["seed"] == "7"
+    assert [(row["name"], row["total"]) for row in info["episodes"]] == [
+        ("eval_epoch_0_episode_3", 0.5)
+    ]

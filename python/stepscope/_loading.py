@@ -1,0 +1,192 @@
+"""stepscope.load, and what it gives."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import operator
+import os
+import warnings
+from typing import TYPE_CHECKING, Any, Mapping
+
+from . import _native, _output, _sql
+from ._tables import Report, Table
+
+if TYPE_CHECKING:
+    from typing import Iterable, TypedDict, Union
+
+    from typing_extensions import Unpack
+
+    from ._native import _Options, _Profile
+
+    Path = Union[str, bytes, os.PathLike[str], os.PathLike[bytes]]
+    Patterns = Union[str, Iterable[str], None]
+
+    class Filters(TypedDict, total=False):
+        focus: Patterns
+        exclude: Patterns
+        hide: Patterns
+        track: Patterns
+        phase: str | None
+        steps: str | int | range | slice | tuple[int | None, int | None] | None
+        timers: bool
+
+    class Options(Filters, total=False):
+        sort: str | None
+        n: int | None
+        compact: bool
+
+
+PATTERNS = ("focus", "exclude", "hide", "track")
+FILTERS = (*PATTERNS, "phase", "steps", "timers")
+SWITCHES = ("timers", "compact", "strict")
+READING = ("strict", "unit", "threads")
+
+
+def _steps(steps: Any) -> Any:
+    if isinstance(steps, (range, slice)):
+        if steps.step not in (None, 1):
+            raise ValueError("steps must be consecutive")
+        steps = (steps.start, steps.stop)
+    if isinstance(steps, (tuple, list)) and len(steps) == 2:
+        return ":".join("" if end is None else str(operator.index(end)) for end in steps)
+    return steps
+
+
+def _spell(options: Mapping[str, Any], known: tuple[str, ...]) -> _Options:
+    """Keywords as the command line has them. C checks the values."""
+    spelled = []
+    for name, value in options.items():
+        if name not in known:
+            raise TypeError(f"unknown option {name!r}; use {', '.join(known)}")
+        if value is None or (name in SWITCHES and not value):
+            continue
+        if name in PATTERNS:
+            values = (
+                list(value)
+                if hasattr(value, "__iter__") and not isinstance(value, str)
+                else [value]
+            )
+            if not all(isinstance(each, str) for each in values):
+                raise TypeError(f"{name} must be a str or several, not {value!r}")
+        else:
+            values = [_steps(value) if name == "steps" else value]
+        spelled += [(name, str(each).encode("utf-8", "surrogateescape")) for each in values]
+    return spelled
+
+
+class LoadedProfile:
+    """What `load` has read. It never changes, so threads may share it.
+
+    Keywords are the command's options. `focus`, `exclude`, `hide` and `track` take a pattern or
+    several, and `steps` takes "A:B", one step, a range, a slice or a pair.
+
+    Attributes:
+        warnings: what reading repaired or left out.
+    """
+
+    __module__ = "stepscope"
+
+    def __init__(self, profile: _Profile, inputs: list[str]) -> None:
+        self._profile = profile
+        self._inputs = inputs
+        self._places = [os.path.realpath(each) for each in inputs if each != "-"]
+        self.warnings: list[str] = _native.describe(_native.listing(profile, "", []))[1]
+
+    def __repr__(self) -> str:
+        return f"<stepscope.LoadedProfile of {', '.join(map(repr, self._inputs))}>"
+
+    def _analyse(self, analysis: str, options: Mapping[str, Any]) -> Report:
+        spelled = _spell(options, (*FILTERS, "sort", "n", "compact"))
+        run = functools.partial(_native.analyse, self._profile, analysis)
+        if options.get("n") is not None:
+            return Report(run(spelled))
+        # As with the command, the rows are all there but the text is for a person.
+        short = [("n", b"50" if analysis == "tree" else b"20"), ("compact", b"")]
+        return Report(run(spelled), functools.partial(run, spelled + short))
+
+    def _list(self, name: str, filters: Mapping[str, Any]) -> Table:
+        return Table(_native.listing(self._profile, name, _spell(filters, FILTERS)))
+
+    def top(self, **options: Unpack[Options]) -> Report:
+        """Return the functions and timers, wherever they were called from."""
+        return self._analyse("top", options)
+
+    def tree(self, **options: Unpack[Options]) -> Report:
+        """Return the call paths, depth first. `to_dict` nests them."""
+        return self._analyse("tree", options)
+
+    def lines(self, **options: Unpack[Options]) -> Report:
+        """Return the source lines."""
+        return self._analyse("lines", options)
+
+    def info(self, **options: Unpack[Options]) -> Report:
+        """Return the processes. Threads, devices, phases and the rest are in its `tables`."""
+        return self._analyse("info", options)
+
+    def spans(self, **filters: Unpack[Filters]) -> Table:
+        """Return every call on the timeline, with times in whole nanoseconds."""
+        return self._list("spans", filters)
+
+    def counters(self, **filters: Unpack[Filters]) -> Table:
+        """Return every value of the timeline's counters."""
+        return self._list("counters", filters)
+
+    def edges(self, **filters: Unpack[Filters]) -> Table:
+        """Return who called whom, as a table of functions such as cProfile's gives it."""
+        return self._list("edges", filters)
+
+    def _answer(self, sql: str, filters: Mapping[str, Any]) -> _sql.Answer:
+        spelled = _spell(filters, FILTERS)
+        return _sql.Answer(self._profile, sql, spelled)
+
+    def query(self, sql: str, **filters: Unpack[Filters]) -> Table:
+        """Run SQL through DuckDB over all the tables above. Bad SQL raises ValueError."""
+        with contextlib.closing(self._answer(sql, filters)) as answer:
+            table = Table(_native.table_of(answer.columns, answer.rows()))
+        table.total = answer.total
+        table.warnings = answer.warnings
+        return table
+
+    def convert(self, format: str, path: Path, **filters: Unpack[Filters]) -> list[str]:
+        """Write a file as `stepscope convert --to FORMAT` does, and return the warnings.
+
+        Those that reading did not give, such as what the format cannot hold, are also raised.
+        """
+        spelled = _spell(filters, FILTERS)
+        name = os.fsdecode(path)
+        _output.spare_inputs(name, self._places)
+        # pprof's own format is gzipped already.
+        with _output.writing(name, zipped=name.endswith(".gz") and format != "pprof") as file:
+            notes = _native.describe(
+                _native.convert(self._profile, format, spelled, file.fileno())
+            )[1]
+        for note in notes:
+            if note not in self.warnings:
+                warnings.warn(note, stacklevel=2)
+        return notes
+
+
+def read(inputs: Iterable[Path], settings: Mapping[str, Any]) -> LoadedProfile:
+    paths = [os.fsencode(path) for path in inputs]
+    if not paths:
+        raise TypeError("load needs an input, such as a run folder")
+    profile = _native.open_profile(paths, _spell(settings, READING))
+    return LoadedProfile(profile, [os.fsdecode(path) for path in paths])
+
+
+def load(
+    *inputs: Path, strict: bool = False, unit: str | None = None, threads: int | None = None
+) -> LoadedProfile:
+    """Read run folders or files in any format that stepscope knows. Several inputs add up.
+
+    `strict` refuses a file that needs repair. `unit`, such as "10ms", is what one count is in a
+    file that does not say. `threads` is how many to read with.
+
+    Raises OSError if an input cannot be read, and ValueError if it is no profile or an option is
+    wrong. Each repair is raised as a warning, and is kept in every result's `warnings`.
+    """
+    profile = read(inputs, {"strict": strict, "unit": unit, "threads": threads})
+    for warning in profile.warnings:
+        warnings.warn(warning, stacklevel=2)
+    return profile

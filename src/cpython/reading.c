@@ -1,0 +1,220 @@
+/* Opening, analysing and converting profiles, all without the GIL. */
+#include "cpython/reading.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "cpython/native.h"
+
+py_held *py_hold(py_held *held) {
+    __atomic_add_fetch(&held->holders, 1, __ATOMIC_RELAXED);
+    return held;
+}
+
+void py_let_go(void *held) {
+    for (py_held *each = held, *next;
+         each && !__atomic_sub_fetch(&each->holders, 1, __ATOMIC_ACQ_REL); each = next) {
+        next = each->source;
+        ss_report_free(each->report);
+        ss_query_free(each->query);
+        ss_profile_close(each->profile);
+        free(each);
+    }
+}
+
+static void drop_capsule(PyObject *capsule) {
+    py_let_go(PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule)));
+}
+
+PyObject *py_new_held(const char *name, py_held **out) {
+    *out = calloc(1, sizeof **out);
+    if (!*out) {
+        PyErr_NoMemory();
+        return NULL;
+    }
+    PyObject *capsule = PyCapsule_New(py_hold(*out), name, drop_capsule);
+    if (!capsule)
+        free(*out);
+    return capsule;
+}
+
+/* An I/O error's message ends with what errno said, which has long since changed. */
+static int errno_of(const char *message) {
+    const char *colon = strrchr(message, ':');
+    for (int number = 1; colon && colon[1] && number < 256; number++)
+        if (ss_equal(colon + 2, strerror(number)))
+            return number;
+    return EIO;
+}
+
+PyObject *py_raise(ss_status status, const ss_error *err) {
+    PyObject *message =
+        PyUnicode_DecodeUTF8(err->message, (Py_ssize_t)strlen(err->message), "replace");
+    PyObject *type = status == SS_ERR_NOMEM ? PyExc_MemoryError : PyExc_ValueError;
+    if (message && status == SS_ERR_IO) { /* OSError picks its subclass by the number. */
+        type = PyExc_OSError;
+        message = Py_BuildValue("iN", errno_of(err->message), message);
+    }
+    if (message)
+        PyErr_SetObject(type, message);
+    Py_XDECREF(message);
+    return NULL;
+}
+
+/* Gives a list of (option, value) to the profile or, if that is NULL, the query. */
+static bool set_options(PyObject *options, ss_profile *profile, ss_query *query) {
+    if (!profile && !query)
+        return PyErr_NoMemory();
+    for (Py_ssize_t i = 0; i < PyList_GET_SIZE(options); i++) {
+        const char *option;
+        const char *value;
+        if (!PyArg_ParseTuple(PyList_GET_ITEM(options, i), "sy", &option, &value))
+            return false;
+        ss_error err;
+        ss_status status = profile ? ss_profile_set(profile, option, value, &err)
+                                   : ss_query_set(query, option, value, &err);
+        if (status != SS_OK)
+            return py_raise(status, &err);
+    }
+    return true;
+}
+
+typedef struct {
+    PyThreadState *thread;
+    int64_t due;
+    bool stopped; /* An exception is set. */
+} watcher;
+
+/* Seldom, since taking the GIL from a busy thread means waiting for it. */
+static int check_signals(void *context, const char *path, size_t done, size_t size) {
+    (void)path, (void)done, (void)size;
+    watcher *watch = context;
+    if (!watch->stopped && ss_monotonic() >= watch->due) {
+        PyEval_RestoreThread(watch->thread);
+        watch->stopped = PyErr_CheckSignals() < 0;
+        watch->thread = PyEval_SaveThread();
+        watch->due = ss_monotonic() + 50 * SS_MILLISECOND;
+    }
+    return !watch->stopped;
+}
+
+static bool add_input(ss_profile *profile, PyObject *bytes) {
+    char *path;
+    if (PyBytes_AsStringAndSize(bytes, &path, NULL) < 0)
+        return false;
+    ss_error err;
+    watcher watch = {.thread = PyEval_SaveThread()};
+    ss_profile_watch(profile, check_signals, &watch);
+    ss_status status = ss_profile_add(profile, path, &err);
+    ss_profile_watch(profile, NULL, NULL);
+    PyEval_RestoreThread(watch.thread);
+    if (watch.stopped || PyErr_CheckSignals() < 0)
+        return false;
+    return status == SS_OK || py_raise(status, &err);
+}
+
+static PyObject *open_profile(PyObject *module, PyObject *args) {
+    (void)module;
+    PyObject *paths;
+    PyObject *options;
+    py_held *held;
+    PyObject *capsule = PyArg_ParseTuple(args, "O!O!", &PyList_Type, &paths, &PyList_Type, &options)
+                            ? py_new_held(PY_PROFILE, &held)
+                            : NULL;
+    if (!capsule)
+        return NULL;
+    held->profile = ss_profile_new();
+    bool ok = set_options(options, held->profile, NULL);
+    for (Py_ssize_t i = 0; ok && i < PyList_GET_SIZE(paths); i++)
+        ok = add_input(held->profile, PyList_GET_ITEM(paths, i));
+    if (!ok)
+        Py_CLEAR(capsule);
+    return capsule;
+}
+
+typedef ss_status maker(py_held *result, const char *name, int fd, ss_error *err);
+
+/* The arguments are a profile, a name, options and perhaps a file descriptor. */
+static PyObject *make_result(PyObject *args, maker *make) {
+    PyObject *profile;
+    const char *name;
+    PyObject *options;
+    int fd = -1;
+    if (!PyArg_ParseTuple(args, "OsO!|i", &profile, &name, &PyList_Type, &options, &fd))
+        return NULL;
+    py_held *source = PyCapsule_GetPointer(profile, PY_PROFILE);
+    py_held *result;
+    PyObject *capsule = source ? py_new_held(PY_RESULT, &result) : NULL;
+    if (!capsule)
+        return NULL;
+    result->source = py_hold(source);
+    result->query = ss_query_new();
+    bool ok = set_options(options, NULL, result->query);
+    if (ok) {
+        ss_error err;
+        PyThreadState *thread = PyEval_SaveThread();
+        ss_status status = make(result, name, fd, &err);
+        PyEval_RestoreThread(thread);
+        ok = status == SS_OK || py_raise(status, &err);
+    }
+    if (!ok)
+        Py_CLEAR(capsule);
+    return capsule;
+}
+
+static ss_status make_report(py_held *result, const char *name, int fd, ss_error *err) {
+    (void)fd;
+    ss_status status =
+        ss_analyse(result->source->profile, name, result->query, &result->report, err);
+    for (size_t i = 0; status == SS_OK && i < result->report->table_count; i++) {
+        result->tables[i] = ss_rows_of_table(result->report, &result->report->tables[i], NULL);
+        status = result->tables[i] ? SS_OK : ss_fail_memory(err);
+    }
+    return status;
+}
+
+static ss_status make_list(py_held *result, const char *name, int fd, ss_error *err) {
+    (void)fd;
+    return ss_list(result->source->profile, name, result->query, &result->report,
+                   &result->tables[0], err);
+}
+
+static ss_status make_file(py_held *result, const char *format, int fd, ss_error *err) {
+    int own = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    FILE *out = own < 0 ? NULL : fdopen(own, "wb");
+    if (!out) {
+        ss_status status = ss_fail_errno(err, NULL, "write the profile");
+        if (own >= 0)
+            close(own);
+        return status;
+    }
+    ss_status status =
+        ss_convert(result->source->profile, format, result->query, out, &result->report, err);
+    return fclose(out) != 0 && status == SS_OK ? ss_fail_errno(err, NULL, "write the profile")
+                                               : status;
+}
+
+static PyObject *analyse(PyObject *module, PyObject *args) {
+    (void)module;
+    return make_result(args, make_report);
+}
+
+static PyObject *listing(PyObject *module, PyObject *args) {
+    (void)module;
+    return make_result(args, make_list);
+}
+
+static PyObject *convert(PyObject *module, PyObject *args) {
+    (void)module;
+    return make_result(args, make_file);
+}
+
+PyMethodDef py_reading_methods[] = {
+    {"open_profile", open_profile, METH_VARARGS, NULL},
+    {"analyse", analyse, METH_VARARGS, NULL},
+    {"listing", listing, METH_VARARGS, NULL},
+    {"convert", convert, METH_VARARGS, NULL},
+    {0},
+};
