@@ -10,11 +10,19 @@ static const char *past_space(const char *text) {
     return text + strspn(text, " \t\r\n");
 }
 
+/* JSON that was pasted from a page may have a code fence or a comment above it. */
+static const char *past_preamble(const char *text) {
+    text = past_space(text);
+    while (ss_starts_with(text, "```") || ss_starts_with(text, "//") || *text == '#')
+        text = past_space(text + strcspn(text, "\r\n"));
+    return text;
+}
+
 /* A line of folded stacks may start with a bracket too, and a log with a table in it with JSON. */
 static bool sniff(const ss_source *source) {
     if (strstr(source->head, "\n   ncalls  tottime"))
         return false;
-    const char *first = past_space(source->head);
+    const char *first = past_preamble(source->head);
     if (*first != '{' && *first != '[')
         return first == source->head + SS_SOURCE_HEAD;
     const char *second = past_space(first + 1);
@@ -62,7 +70,8 @@ static bool skip_to_events(ss_json *json) {
 }
 
 static void read_document(ss_json *json, ss_document **documents) {
-    if (ss_json_peek(json) == '[' || is_bare_event(json)) {
+    json->at = past_preamble(json->at);
+    if (*json->at == '[' || is_bare_event(json)) {
         ss_chrome_events(documents[CHROME]);
     } else if (*json->at != '{') {
         ss_json_fail(json, json->at, SS_JSON_BAD, "expected a JSON object or array");
@@ -72,7 +81,7 @@ static void read_document(ss_json *json, ss_document **documents) {
         if (json->fault == SS_JSON_BAD && !documents[CHROME]->found && skip_to_events(json))
             read_members(json, documents);
     }
-    if (!documents[CHROME]->ended && ss_json_peek(json))
+    if (!documents[CHROME]->ended && ss_json_peek(json) && !ss_starts_with(json->at, "```"))
         ss_repair(json->repairs, ss_json_place(json, json->at), "text follows the end of the JSON",
                   "it is ignored");
 }

@@ -34,6 +34,8 @@ def test_content_decides_however_it_was_saved(kind):
     forms = [windows.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "utf-16-le")]
     forms.append(gzip.compress(text[:half].encode()) + gzip.compress(text[half:].encode()))
     forms.append(gzip.compress(text.encode("utf-16")))
+    if kind != "folded":
+        forms.append(f"```json\n// from a run\n{text}\n```\n".encode())
     for data in forms:
         Path("profile.prof").write_bytes(data)
         assert figures("profile.prof", "--strict") == figures("-", input=data) == expected

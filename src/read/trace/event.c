@@ -125,6 +125,8 @@ static void add_timed(ss_batch *batch, ss_event_fields *in, ss_event event) {
         else
             find_step(in, &event);
     }
+    if (in->name.type == SS_JSON_WORD) /* null */
+        in->name.size = 0;
     event.name = intern(batch, in->name);
     add(batch, in, event);
 }
