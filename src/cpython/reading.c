@@ -52,14 +52,18 @@ static int errno_of(const char *message) {
 PyObject *py_raise(ss_status status, const ss_error *err) {
     PyObject *message =
         PyUnicode_DecodeUTF8(err->message, (Py_ssize_t)strlen(err->message), "replace");
-    PyObject *type = status == SS_ERR_NOMEM ? PyExc_MemoryError : PyExc_ValueError;
-    if (message && status == SS_ERR_IO) { /* OSError picks its subclass by the number. */
-        type = PyExc_OSError;
-        message = Py_BuildValue("iN", errno_of(err->message), message);
-    }
-    if (message)
-        PyErr_SetObject(type, message);
-    Py_XDECREF(message);
+    if (!message)
+        return NULL;
+    /* OSError picks its subclass by the number, but only as it is called. */
+    PyObject *error =
+        status == SS_ERR_IO
+            ? PyObject_CallFunction(PyExc_OSError, "iO", errno_of(err->message), message)
+            : PyObject_CallFunction(status == SS_ERR_NOMEM ? PyExc_MemoryError : PyExc_ValueError,
+                                    "O", message);
+    if (error)
+        PyErr_SetObject((PyObject *)Py_TYPE(error), error);
+    Py_XDECREF(error);
+    Py_DECREF(message);
     return NULL;
 }
 

@@ -1,7 +1,7 @@
 """Makes a stored saved profile: several inputs, with something in every table.
 
-To store a new format version, run `PYTHONPATH=tests/python python tests/recordings/save.py N` in the
-repository. Never replace the file of a released version.
+To store a new format version, run `PYTHONPATH=tests/python python tests/recordings/save.py N` in
+the repository. Never replace the file of a released version.
 """
 
 import marshal
