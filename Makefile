@@ -54,7 +54,7 @@ PARSERS := chrome speedscope timers folded pprof pstats table saved recording
 fuzz: $(PARSERS:%=fuzz-%)
 
 fuzz-%: fuzzers
-	cd build/fuzz && tests/fuzz/fuzz_$* corpus/$* -max_total_time=$(FUZZ_SECONDS) -max_len=8192 \
+	cd build/fuzz && tests/fuzz/fuzz_$* corpus/$* -max_total_time=$(FUZZ_SECONDS) \
 	  -timeout=10 -entropic=0 -verbosity=0 -print_funcs=0 -artifact_prefix=$*-
 
 fuzzers: .venv/installed .venv/test-tools

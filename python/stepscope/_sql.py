@@ -40,7 +40,7 @@ def import_duckdb() -> Any:
     try:
         import duckdb
     except ImportError as error:
-        raise ImportError("query needs DuckDB: pip install 'stepscope[query]'") from error
+        raise ImportError("query needs DuckDB, the query extra: pip install duckdb") from error
     return duckdb
 
 

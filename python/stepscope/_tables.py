@@ -86,7 +86,7 @@ class Table(Sequence[Dict[str, Any]]):
             import numpy
             import pandas
         except ImportError as error:
-            raise ImportError("to_pandas needs pandas: pip install 'stepscope[pandas]'") from error
+            raise ImportError("to_pandas needs pandas: pip install pandas") from error
         buffers, texts = _native.read_columns(self._result, self._index)
         words = pandas.array(texts, dtype="string")
         data: dict[str, Any] = {}

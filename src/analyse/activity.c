@@ -1,7 +1,11 @@
 /* How much of its time each thread and device of a timeline was busy. */
 #include "analyse/analyses.h"
 
-typedef SS_VEC(ss_window) stretches;
+typedef struct {
+    int64_t start, end;
+} interval;
+
+typedef SS_VEC(interval) stretches;
 
 typedef struct {
     const char *name;
@@ -11,8 +15,8 @@ typedef struct {
 } device;
 
 /* Windows come in order of start. */
-static void cover(ss_report *report, stretches *busy, ss_window window) {
-    ss_window *last = busy->count ? &busy->at[busy->count - 1] : NULL;
+static void cover(ss_report *report, stretches *busy, interval window) {
+    interval *last = busy->count ? &busy->at[busy->count - 1] : NULL;
     if (last && window.start <= last->end) {
         last->end = SS_MAX(last->end, window.end);
         return;
@@ -24,8 +28,8 @@ static void cover(ss_report *report, stretches *busy, ss_window window) {
 }
 
 static int earliest_first(const void *left, const void *right) {
-    const ss_window *a = left;
-    const ss_window *b = right;
+    const interval *a = left;
+    const interval *b = right;
     return (a->start > b->start) - (a->start < b->start);
 }
 
@@ -52,7 +56,7 @@ static activity measure(const stretches *busy) {
 
 static void add_device(const ss_selection *selection, ss_table *table, device *done) {
     if (done->events && done->busy.count) {
-        qsort(done->busy.at, done->busy.count, sizeof(ss_window), earliest_first);
+        qsort(done->busy.at, done->busy.count, sizeof(interval), earliest_first);
         activity sum = measure(&done->busy);
         const ss_process *process = &selection->profile->processes.at[done->process];
         SS_ROW(selection->report, table, ss_words(done->name), ss_words(process->name),
@@ -78,7 +82,7 @@ void ss_add_activity(const ss_selection *selection) {
         for (size_t i = 0; i < track->span_count; i++) {
             ss_span span = track->spans[i];
             if (ss_select_span(selection, track, &span)) {
-                cover(report, &busy, (ss_window){span.start, span.end});
+                cover(report, &busy, (interval){span.start, span.end});
                 events++;
             }
         }
@@ -96,7 +100,7 @@ void ss_add_activity(const ss_selection *selection) {
         current.streams++;
         current.events += events;
         SS_EACH (stretch, busy) {
-            ss_window *copy = SS_PUSH(current.busy);
+            interval *copy = SS_PUSH(current.busy);
             report->out_of_memory |= !copy;
             if (copy)
                 *copy = *stretch;

@@ -11,23 +11,6 @@ bool ss_cut_covers(const ss_selection *selection, const char *phase, uint64_t st
                                   step < selection->end_step);
 }
 
-static bool cut_span(const ss_selection *selection, const ss_track_info *track, ss_span *span) {
-    if (track->device) /* Its work belongs to the step that launched it, whenever it ran. */
-        return span->step != SS_NONE && ss_cut_covers(selection, NULL, span->step);
-    ss_window window = selection->windows[track->process];
-    if (span->start >= window.end || (span->end <= window.start && span->start < window.start))
-        return false;
-    span->start = SS_MAX(span->start, window.start);
-    span->end = SS_MIN(span->end, window.end);
-    return true;
-}
-
-bool ss_select_span(const ss_selection *selection, const ss_track_info *track, ss_span *span) {
-    const ss_selected *node = &selection->nodes[span->node];
-    return node->wanted && !node->hidden &&
-           (!selection->is_cut || cut_span(selection, track, span));
-}
-
 static uint64_t end_of(const ss_slice *slice) {
     return slice->first + (UINT64_C(1) << slice->level);
 }
@@ -118,45 +101,6 @@ static ss_status choose_steps(const ss_selection *selection, uint64_t *first, ui
     return SS_OK;
 }
 
-/* A process with no steps of its own follows the others of its input. */
-static void find_windows(ss_selection *selection) {
-    const ss_profile *profile = selection->profile;
-    size_t count = (size_t)profile->processes.count + profile->inputs.count;
-    ss_window *windows = selection->windows =
-        ss_report_array(selection->report, count, sizeof *windows);
-    if (!windows)
-        return;
-    ss_window *of_input = windows + profile->processes.count;
-    for (size_t i = 0; i < count; i++)
-        windows[i] = (ss_window){INT64_MAX, INT64_MIN};
-    SS_EACH (step, profile->steps) {
-        ss_window *both[] = {&windows[step->process],
-                             &of_input[profile->processes.at[step->process].input]};
-        for (size_t i = 0; i < 2 && ss_cut_covers(selection, NULL, step->number); i++)
-            *both[i] =
-                (ss_window){SS_MIN(both[i]->start, step->start), SS_MAX(both[i]->end, step->end)};
-    }
-    for (uint32_t i = 0; i < profile->processes.count; i++)
-        if (!profile->processes.at[i].steps)
-            windows[i] = of_input[profile->processes.at[i].input];
-}
-
-/* A call counts where it starts. */
-static void take_spans(const ss_selection *selection, const ss_track_info *track) {
-    ss_span whole = {track->start, track->end, track->root, SS_NONE};
-    if (track->end > track->start && cut_span(selection, track, &whole))
-        selection->nodes[track->root].total.time = whole.end - whole.start;
-    for (size_t i = 0; i < track->span_count; i++) {
-        ss_span span = track->spans[i];
-        if (!cut_span(selection, track, &span))
-            continue;
-        ss_selected *node = &selection->nodes[span.node];
-        node->count += span.start == track->spans[i].start &&
-                       node->count < selection->profile->nodes.at[span.node].count;
-        node->total.time = ss_add(node->total.time, span.end - span.start);
-    }
-}
-
 /* --phase may name an episode, which is one step of a phase. */
 static void choose_episode(ss_selection *selection) {
     SS_EACH (episode, selection->profile->episodes) {
@@ -181,11 +125,7 @@ ss_status ss_cut(ss_selection *selection, ss_error *err) {
     selection->first_step = first;
     selection->end_step = end;
     choose_episode(selection);
-    find_windows(selection);
-    if (!selection->windows)
-        return ss_fail_memory(err);
-    SS_EACH (track, profile->tracks)
-        take_spans(selection, track);
+    ss_cut_timelines(selection);
     bool has_phase = false;
     SS_EACH (slice, profile->slices) {
         has_phase |= in_phase(selection, slice->phase);

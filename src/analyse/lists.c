@@ -169,9 +169,7 @@ static const ss_type counter_types[] = {SS_WORDS, SS_WHOLE, SS_REAL, SS_WHOLE, P
 static bool take_counter(const listing *in, size_t item, ss_value *out) {
     const ss_selection *selection = &in->selection;
     const ss_counter_point *point = &selection->profile->counters.at[item];
-    const ss_window *window = selection->is_cut ? &selection->windows[point->process] : NULL;
-    bool kept = in->kept[point->process] &&
-                (!window || (point->at >= window->start && point->at < window->end));
+    bool kept = in->kept[point->process] && ss_cut_holds(selection, point->process, point->at);
     if (!kept || !out)
         return kept;
     uint32_t step = step_at(in, point->process, point->at);

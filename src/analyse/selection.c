@@ -218,18 +218,21 @@ static void find_total(ss_selection *selection) {
     ss_pattern *const *patterns = selection->query->patterns;
     bool whole =
         !selection->is_cut && !patterns[SS_FOCUS] && !patterns[SS_EXCLUDE] && !patterns[SS_TRACKS];
-    for (uint32_t input = 0; input < profile->inputs.count; input++) {
-        int64_t primary = 0;
-        int64_t longest = 0;
-        SS_EACH (track, profile->tracks) {
-            if (profile->processes.at[track->process].input != input)
-                continue;
-            int64_t time = selection->nodes[track->root].total.time;
-            primary = ss_add(primary, track->primary ? time : 0);
-            longest = SS_MAX(longest, time);
-        }
-        int64_t otherwise = whole ? profile->inputs.at[input].span : longest;
-        selection->total = ss_add(selection->total, primary ? primary : otherwise);
+    struct {
+        int64_t primary, longest;
+    } *times = ss_report_array(selection->report, profile->inputs.count, sizeof *times);
+    if (!times)
+        return;
+    SS_EACH (track, profile->tracks) {
+        uint32_t input = profile->processes.at[track->process].input;
+        int64_t time = selection->nodes[track->root].total.time;
+        times[input].primary = ss_add(times[input].primary, track->primary ? time : 0);
+        times[input].longest = SS_MAX(times[input].longest, time);
+    }
+    for (uint32_t i = 0; i < profile->inputs.count; i++) {
+        int64_t otherwise = whole ? profile->inputs.at[i].span : times[i].longest;
+        selection->total =
+            ss_add(selection->total, times[i].primary ? times[i].primary : otherwise);
     }
     bool only_parallel = !selection->total; /* is left, such as kernels */
     for (uint32_t i = 0; only_parallel && i < profile->nodes.count; i++)

@@ -27,10 +27,6 @@ typedef struct {
 } ss_selected;
 
 typedef struct {
-    int64_t start, end;
-} ss_window;
-
-typedef struct {
     const ss_profile *profile;
     const ss_query *query;
     ss_report *report;
@@ -41,7 +37,7 @@ typedef struct {
     /* The cut, as ss_cut settles it. */
     const char *phase;
     uint64_t first_step, end_step;
-    ss_window *windows; /* by process, on its timeline */
+    struct ss_stretches *timelines; /* by process, what is kept of its own */
 } ss_selection;
 
 /* Also adds the facts and warnings that all analyses share. Memory comes from the report. */
@@ -52,7 +48,11 @@ ss_status ss_select(ss_selection *selection, ss_error *err);
 ss_status ss_cut(ss_selection *selection, ss_error *err);
 /* Whether the cut, if there is one, takes in a slice or a row of calls. */
 bool ss_cut_covers(const ss_selection *selection, const char *phase, uint64_t step);
-/* Whether the query keeps a span of this track. Clips it to the cut. */
+/* For ss_cut: adds the part of each timeline that the cut's steps cover. */
+void ss_cut_timelines(ss_selection *selection);
+/* Whether the cut takes in a moment on a process's timeline. */
+bool ss_cut_holds(const ss_selection *selection, uint32_t process, int64_t at);
+/* Whether the query keeps a span of this track. Clips its ends to the cut. */
 bool ss_select_span(const ss_selection *selection, const ss_track_info *track, ss_span *span);
 /* Whether the track's rows of calls, not its nodes, give the totals of its functions. */
 bool ss_rows_hold(const ss_selection *selection, const ss_track_info *track);

@@ -25,6 +25,7 @@ typedef struct {
     size_t head_size;
     size_t offset; /* of the next byte that ss_source_read gives */
     ss_repairs repairs;
+    bool among_others;    /* it lies in a folder, and may well be no profile */
     bool unknown;         /* no reader took it for a profile */
     ss_progress progress; /* called only on the thread that opened the source */
 

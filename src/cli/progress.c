@@ -29,7 +29,7 @@ static int draw(void *context, const char *path, size_t done, size_t size) {
     char cells[BAR_WIDTH + 1] = "";
     double part = size ? (double)done / (double)size : 0;
     for (int i = 0; i < BAR_WIDTH; i++)
-        cells[i] = i + 1 <= part * BAR_WIDTH ? '#' : '.';
+        cells[i] = i + 1 <= part * (double)BAR_WIDTH ? '#' : '.';
     fprintf(stderr, "\r[%s] %3.0f%% of %zu MB\033[K", cells, 100 * part, size / 1000000);
     return 1;
 }

@@ -9,7 +9,7 @@
 static const char usage[] =
     "usage: stepscope query [OPTIONS] INPUT... SQL\n"
     "\n"
-    "Runs SQL through DuckDB: pip install 'stepscope[query]'. The tables are top,\n"
+    "Runs SQL through DuckDB, which `pip install duckdb` adds. The tables are top,\n"
     "tree, lines, spans, counters, edges, and those of info, such as processes and\n"
     "gauges. SHOW TABLES lists them, and DESCRIBE spans gives a table's columns.\n"
     "\n"
@@ -18,16 +18,15 @@ static const char usage[] =
 
 /* Python would look for modules in the working folder first, and that holds whatever came with the
  * profile. Its -I would prevent this too, but would also hide packages installed with --user. */
-static char program[] =
-    "import sys\n"
-    "sys.path[:] = [folder for folder in sys.path if folder]\n"
-    "try:\n"
-    "    from stepscope._command import main\n"
-    "except ImportError as error:\n"
-    "    print(f'stepscope: query needs the Python package stepscope[query] in '\n"
-    "          f'{sys.executable}: {error}', file=sys.stderr)\n"
-    "    sys.exit(2)\n"
-    "sys.exit(main(sys.argv[1:]))\n";
+static char program[] = "import sys\n"
+                        "sys.path[:] = [folder for folder in sys.path if folder]\n"
+                        "try:\n"
+                        "    from stepscope._command import main\n"
+                        "except ImportError as error:\n"
+                        "    print(f'stepscope: query needs the Python package stepscope in '\n"
+                        "          f'{sys.executable}: {error}', file=sys.stderr)\n"
+                        "    sys.exit(2)\n"
+                        "sys.exit(main(sys.argv[1:]))\n";
 
 int cli_query(cli_args *args) {
     size_t count = 0;

@@ -118,7 +118,8 @@ void ss_profile_end_input(ss_profile *profile) {
         started = SS_MIN(started, process->started);
         ended = SS_MAX(ended, ss_add(process->started, process->wall));
     }
-    input->span = ended - started;
+    if (__builtin_sub_overflow(ended, started, &input->span))
+        input->span = INT64_MAX;
 
     const ss_process *eldest = find_eldest(begin, end);
     SS_EACH (track, profile->tracks)

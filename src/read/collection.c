@@ -57,10 +57,6 @@ static int newest_first(const void *left, const void *right) {
                                     : strverscmp(b->name, a->name);
 }
 
-static bool is_over(const search *in) {
-    return in->read || in->failure != SS_OK;
-}
-
 static ss_status look_in(search *in, const char *folder, unsigned depth, ss_error *err) {
     bool has_phases;
     ss_status status = ss_import_phases(folder, in->profile, &has_phases, err);
@@ -87,7 +83,7 @@ static ss_status look_in(search *in, const char *folder, unsigned depth, ss_erro
         ss_profile_warn(in->profile, "%s holds %u profiles, which are added up", folder, in->read);
     if (below.count)
         qsort(below.at, below.count, sizeof *below.at, newest_first);
-    for (uint32_t i = 0; i < below.count && status == SS_OK && !is_over(in); i++) {
+    for (uint32_t i = 0; i < below.count && status == SS_OK && !in->read; i++) {
         if (ss_path_format(path, "%s/%s", folder, below.at[i].name))
             status = look_in(in, path, depth + 1, err);
         if (in->read && i + 1 < below.count)

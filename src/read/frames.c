@@ -57,5 +57,19 @@ ss_frame ss_frame_from_jax(ss_profile *profile, const char *text) {
     if (colon && space[1])
         return (ss_frame){ss_profile_text(profile, space + 1), part(profile, text + 1, colon), line,
                           SS_KIND_FUNCTION};
+    if (space && space[1]) /* A built-in, after its module. */
+        return (ss_frame){.name = ss_profile_format(profile, "%.*s.%s", (int)(space - text - 1),
+                                                    text + 1, space + 1),
+                          .kind = SS_KIND_FUNCTION};
     return (ss_frame){.name = text, .kind = SS_KIND_TIMER};
+}
+
+ss_frame ss_frame_from_austin(ss_profile *profile, const char *text) {
+    ss_frame frame = {.name = text, .kind = SS_KIND_FUNCTION};
+    uint32_t line;
+    const char *second = line_before(text, text + strlen(text), ':', &line);
+    const char *first = second ? memrchr(text, ':', (size_t)(second - text)) : NULL;
+    return first ? (ss_frame){part(profile, first + 1, second),
+                              first > text ? part(profile, text, first) : NULL, line, frame.kind}
+                 : frame;
 }

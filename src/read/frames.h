@@ -11,5 +11,7 @@ ss_frame ss_frame_from_brackets(ss_profile *profile, const char *text);
 ss_frame ss_frame_from_pytorch(ss_profile *profile, const char *text);
 /* "$model.py:7 fit". One that is not in the form may be no function. */
 ss_frame ss_frame_from_jax(ss_profile *profile, const char *text);
+/* "model.py:fit:7" */
+ss_frame ss_frame_from_austin(ss_profile *profile, const char *text);
 
 #endif

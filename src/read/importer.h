@@ -25,6 +25,7 @@ ss_status ss_fail_unknown(ss_source *source, const char *detail, ss_error *err);
 
 /* Adds one file of any known format. The caller ends the input. */
 ss_status ss_import_file(const char *path, ss_profile *profile, ss_error *err);
+/* The same for one that was found in a folder. Says whether it is a profile at all. */
 ss_status ss_import_if_known(const char *path, ss_profile *profile, bool *known, ss_error *err);
 /* Adds the profiles in a folder or, if it has none, in the newest folder below it that has. */
 ss_status ss_import_collection(const char *folder, ss_profile *profile, ss_error *err);

@@ -18,11 +18,23 @@ static const char *past_preamble(const char *text) {
     return text;
 }
 
-/* A line of folded stacks may start with a bracket too, and a log with a table in it with JSON. */
+/* Whether the text is a job's log, with an object on each line. */
+static bool is_log(const char *first) {
+    static const char *const ours[] = {"\"ph\"", "\"traceEvents\"", "\"children\"", "\"profiles\"",
+                                       "\"self\""};
+    size_t size = strcspn(first, "\r\n");
+    for (size_t i = 0; i < SS_COUNT(ours); i++)
+        if (memmem(first, size, ours[i], strlen(ours[i])))
+            return false;
+    const char *next = past_space(first + size);
+    return *first == '{' && first[size - 1] == '}' && *next && *next != ',' && *next != '}';
+}
+
+/* A line of folded stacks may start with a bracket too. */
 static bool sniff(const ss_source *source) {
-    if (strstr(source->head, "\n   ncalls  tottime"))
-        return false;
     const char *first = past_preamble(source->head);
+    if (is_log(first))
+        return false;
     if (*first != '{' && *first != '[')
         return first == source->head + SS_SOURCE_HEAD;
     const char *second = past_space(first + 1);
@@ -41,8 +53,18 @@ const char *ss_document_text(const ss_document *document) {
 
 /* Some tools write one event to a line, with nothing around them. */
 static bool is_bare_event(const ss_json *json) {
-    size_t size = strcspn(json->at, "[\n");
-    return memmem(json->at, size, "\"ph\"", 4) && !memmem(json->at, size, "\"traceEvents\"", 13);
+    ss_json ahead = *json; /* It stays within the text that is there. */
+    ss_repairs ignored = {0};
+    ahead.source = NULL;
+    ahead.low_water = ahead.end;
+    ahead.repairs = &ignored;
+    ss_json_value key;
+    SS_JSON_MEMBERS (&ahead, &key) {
+        if (ss_json_is(key, "ph") || ss_json_is(key, "traceEvents") || ss_json_is(key, "profiles"))
+            return ss_json_is(key, "ph");
+        ss_json_take(&ahead);
+    }
+    return false;
 }
 
 static void read_members(ss_json *json, ss_document **documents) {
@@ -83,7 +105,7 @@ static void read_document(ss_json *json, ss_document **documents) {
     }
     if (!documents[CHROME]->ended && ss_json_peek(json) && !ss_starts_with(json->at, "```"))
         ss_repair(json->repairs, ss_json_place(json, json->at), "text follows the end of the JSON",
-                  "it is ignored");
+                  "all the rest of the file is ignored");
 }
 
 static ss_status finish(ss_json *json, ss_document **documents, ss_error *err) {
@@ -96,6 +118,9 @@ static ss_status finish(ss_json *json, ss_document **documents, ss_error *err) {
     else if (which == CHROME && json->fault == SS_JSON_BAD)
         ss_repair(json->repairs, json->fault_offset, "what follows the events is not JSON",
                   "it is ignored");
+    else if (which == CHROME && json->fault == SS_JSON_REFUSED)
+        ss_repair(json->repairs, json->fault_offset,
+                  "what follows the events is too long or too deep", "it is ignored");
     else if (json->fault)
         return ss_json_outcome(json, json->source->path, err);
     if (which == DIALECTS)
@@ -109,15 +134,20 @@ static ss_status finish(ss_json *json, ss_document **documents, ss_error *err) {
 static ss_status read_json(ss_source *source, ss_profile *profile, ss_error *err) {
     ss_json json = {0};
     ss_document *documents[DIALECTS];
-    for (size_t i = 0; i < DIALECTS; i++)
-        if ((documents[i] = ss_profile_checked(profile, calloc(1, dialects[i]->size))))
+    bool ready = true;
+    for (size_t i = 0; i < DIALECTS; i++) {
+        documents[i] = calloc(1, dialects[i]->size);
+        ready = ready && documents[i];
+        if (documents[i])
             *documents[i] = (ss_document){.json = &json, .profile = profile};
-    if (!profile->out_of_memory) {
+    }
+    if (ready) {
         ss_json_stream(&json, source);
         read_document(&json, documents);
     }
     ss_json_free(&json);
-    ss_status status = profile->out_of_memory ? ss_fail_memory(err) : finish(&json, documents, err);
+    ss_status status =
+        ready && !profile->out_of_memory ? finish(&json, documents, err) : ss_fail_memory(err);
     for (size_t i = 0; i < DIALECTS; i++) {
         if (documents[i])
             dialects[i]->free(documents[i]);

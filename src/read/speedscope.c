@@ -32,6 +32,7 @@ typedef struct {
     SS_VEC(thread) threads;
     ss_map paths;           /* of the thread being read */
     bool lines_are_current; /* py-spy has a frame for each line that a function was at */
+    bool is_sampled;        /* pyinstrument makes its events of samples, so they are no calls */
     int64_t count_unit;
 } file;
 
@@ -163,6 +164,7 @@ static bool member(ss_document *document, ss_json_value key) {
     } else if (ss_json_is(key, "exporter")) {
         const char *exporter = ss_document_text(document);
         in->lines_are_current = exporter && ss_starts_with(exporter, "py-spy");
+        in->is_sampled = exporter && ss_starts_with(exporter, "pyinstrument");
     } else {
         return false;
     }
@@ -287,6 +289,14 @@ static ss_status add_threads(const file *in, bool evented, ss_error *err) {
                            ? ss_timeline_finish(&timeline, process, err)
                            : ss_stacks_finish(profile, timeline.source, first, 0, err);
     ss_timeline_free(&timeline);
+    for (uint32_t i = first; in->is_sampled && i < profile->nodes.count; i++) {
+        ss_node *node = &profile->nodes.at[i];
+        if (node->kind == SS_NODE_TIMER) {
+            node->uncounted = node->estimated = true;
+            node->count = 0;
+            node->durations = NULL;
+        }
+    }
     return status;
 }
 

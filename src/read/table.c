@@ -68,18 +68,19 @@ ss_status ss_import_repairs(ss_source *source, ss_profile *profile, ss_error *er
 ss_status ss_import_if_known(const char *path, ss_profile *profile, bool *known, ss_error *err) {
     ss_source source;
     ss_status status = ss_import_open(&source, path, profile, err);
+    source.among_others = known;
     if (status == SS_OK)
         status = import(&source, profile, err);
     if (status == SS_OK)
         status = ss_import_repairs(&source, profile, err);
-    *known = !source.unknown;
+    if (known)
+        *known = !source.unknown;
     ss_source_close(&source);
     return status == SS_OK && profile->out_of_memory ? ss_fail_memory(err) : status;
 }
 
 ss_status ss_import_file(const char *path, ss_profile *profile, ss_error *err) {
-    bool known;
-    return ss_import_if_known(path, profile, &known, err);
+    return ss_import_if_known(path, profile, NULL, err);
 }
 
 ss_status ss_profile_add(ss_profile *profile, const char *path, ss_error *err) {

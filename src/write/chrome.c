@@ -262,8 +262,7 @@ static void put_counters(writer *to) {
     const ss_selection *selection = to->selection;
     uint32_t entered = SS_NONE;
     SS_EACH (point, selection->profile->counters) {
-        if (selection->is_cut && (point->at < selection->windows[point->process].start ||
-                                  point->at > selection->windows[point->process].end))
+        if (!ss_cut_holds(selection, point->process, point->at))
             continue;
         bool has_tracks = ss_map_get(&to->pids, point->process, 0) != SS_NONE;
         if (!isfinite(point->value) || (selection->query->patterns[SS_TRACKS] && !has_tracks))

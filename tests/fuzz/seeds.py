@@ -87,6 +87,8 @@ def main(folder):
     put("table", "monty", MONTY)
     put("chrome", "broken", BROKEN)
     put("chrome", "zipped", gzip.compress(BROKEN.encode(), 0))
+    put("folded", "py-spy", 'process 7:"a; b --token x";thread (7): MainThread;f (a.py:1) 3\n')
+    put("folded", "austin", "# austin: 3\n# mode: full\nP1;T0:1;a.py:f:2 12,0,1\n")
     put("timers", "old", json.dumps(OLD_TIMERS))
     sources = [
         dump,

@@ -72,7 +72,10 @@ def test_sound_json_needs_no_repair(ascii):
         (f"[{GOOD},{GOOD},\n", 2, None),
         (f"[{GOOD},{GOOD},]", 2, "a comma precedes"),
         (f"[{GOOD}\n{GOOD},,{GOOD}]", 3, "(2 repairs)"),
-        (f"{GOOD}\n{GOOD}\n", 2, "one comma"),
+        (f'{{"args":{{"a":[1]}},{GOOD[1:]}\n{GOOD}\n', 2, None),
+        (f'{{"other":{{"ph":"X"}},"traceEvents":[{GOOD}]}}', 1, None),
+        (f"[{GOOD}],{GOOD}][{GOOD}]", 3, "after their closing bracket"),
+        (f'[{GOOD[:-1]},"pid":1,"tid":2,"args":{{"group": ,"a":1}}}},{GOOD}]', 2, "args are not"),
         (f"[{GOOD}] and so on", 1, "text follows"),
         (f'{{"traceEvents":[{GOOD},{GOOD}', 2, "cut short"),
         (f'{{"traceEvents":[{GOOD}],"other":[1,', 1, "cut short"),
@@ -92,6 +95,12 @@ def test_what_can_be_read_is(text, count, words):
     assert found == {"good": count}
     assert words in warnings[0] if words else not warnings
     cli("top", "in.json", "--strict", code=2 if words else 0)
+
+
+@pytest.mark.parametrize("tail", ['],"systemTraceEvents":"' + "x" * 9, "," + "\0" * 9])
+def test_what_is_too_long_after_the_events_does_not_lose_them(tail):
+    found, warnings = top('{"traceEvents":[' + GOOD + tail + tail[-1] * (13 << 20))
+    assert (found, len(warnings)) == ({"good": 1}, 1)
 
 
 def test_a_trace_cut_anywhere_keeps_its_whole_events():
@@ -145,6 +154,7 @@ def endless(start, part):
         (lambda: b'{"children": [{"total": 1} {', "byte 27: expected a comma or ]"),
         (lambda: b'{"rows": [1, 2]}', "not a known profile format; this JSON is no trace"),
         (lambda: b'[{"ph":"X","ts":oops}]', "byte 16: an event is not JSON"),
+        (lambda: b'[{"name": "cat"}]', "not a known profile format; this JSON array"),
         (lambda: b'{"traceEv', "byte 9: the JSON is cut short"),
     ],
 )

@@ -75,9 +75,14 @@ def test_a_log_folder_gives_its_latest_profile():
     for age, name in enumerate(["new", "old"]):
         trace([event(name, 0, 1)], f"logs/plugins/profile/{name}/host.trace.json")
         os.utime(f"logs/plugins/profile/{name}", (1000 - age, 1000 - age))
+    write("logs/hparams.yaml", "batch_size: 32\nrate: 0.1\n")
+    write("logs/seed.txt", "seed 42\n")
+    write("logs/labels.json", '[{"name": "cat", "id": 1}]')
+    write("logs/metrics.jsonl", '{"loss": 2}\n{"loss": 1}\n')
     os.symlink("..", "logs/plugins/loop")
     os.utime("logs", (1, 1))
-    assert list(rows("top", folder="logs")) == ["new"]
+    assert list(rows("top", "--strict", folder="logs")) == ["new"]
+    assert "not a known profile" in cli("top", "logs/hparams.yaml", code=2).stderr
 
 
 @pytest.mark.parametrize("on_terminal", [True, False])

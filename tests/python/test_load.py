@@ -227,7 +227,7 @@ print(stepscope.load("trace.json").spans().to_pandas().groupby("name").duration_
     top = stepscope.load(trace()).top()
     assert python("-c", script).stdout == "60000\n"
     monkeypatch.setitem(sys.modules, "pandas", None)
-    with pytest.raises(ImportError, match=r"pip install 'stepscope\[pandas\]'"):
+    with pytest.raises(ImportError, match="pip install pandas"):
         top.to_pandas()
 
 

@@ -149,7 +149,7 @@ def test_bad_sql_in_python_and_no_extension_is_installed():
 
 def test_without_duckdb_it_says_what_to_install():
     env = without("duckdb")
-    assert "pip install 'stepscope[query]'" in cli("query", "a", "FROM top", env=env, code=2).stderr
+    assert "pip install duckdb" in cli("query", "a", "FROM top", env=env, code=2).stderr
     assert "--focus" in cli("query", "--help", env=env).stdout
 
 

@@ -28,15 +28,36 @@ def test_folded_stacks_keep_their_lines_and_say_what_a_count_is():
 
 
 def test_folded_lines_that_are_no_stacks_are_counted():
-    write("stacks.txt", 'a;b 1.5\noops\na;c -1\nprocess 7:"job --password x";a 1\na;b 2\n')
+    write("stacks.txt", "a;b 1.5\noops\na;c -1\na 1\na;b 2\n")
     root = report("tree", "--unit", "1s", folder="stacks.txt")
-    assert shape(root) == {
-        "a": (None, {"b": (None, {})}),
-        'process 7:"job --password ***': (None, {"a": (None, {})}),
-    }
+    assert shape(root) == {"a": (None, {"b": (None, {})})}
     assert root["total"] == 4.5
     assert "line 2: " in root["warnings"][0] and "(2 repairs)" in root["warnings"][0]
     assert "--unit 'soon'" in cli("top", "stacks.txt", "--unit", "soon", code=2).stderr
+
+
+def test_py_spys_processes_and_threads_are_tracks_without_secrets():
+    process = 'process 7:"python -c a; b --token=hunter2"'
+    write("stacks.txt", f"{process};thread (7): MainThread;f 3\n{process};thread (8);g 5\n")
+    root = report("tree", "--unit", "1s", folder="stacks.txt")
+    main, other = root["children"]
+    assert (root["total"], main["name"], other["parallel"], other["total"]) == (3, "f", True, 5)
+    assert "thread (8)" in other["name"] and "hunter2" not in str(root)
+
+
+def test_austin_counts_microseconds():
+    stacks = "P1;T0:1;C:\\w.py:main:9;C:\\w.py:fib:2 1200,0,12\nP1;T0:1;C:\\w.py:fib:3 800\n"
+    write("out.austin", f"# austin: 3.7.0\n# mode: full\n\n{stacks}\n# duration: 2100\n")
+    found = report("top", "--strict", folder="out.austin")
+    fib = found["rows"][0]
+    assert (fib["name"], fib["file"], fib["self"], found["warnings"]) == (
+        "fib",
+        "C:\\w.py",
+        0.002,
+        [],
+    )
+    write("out.austin", f"# austin: 3.7.0\n# mode: memory\n\n{stacks}")
+    assert "of bytes, not of time" in cli("top", "out.austin", code=2).stderr
 
 
 FRAMES = {"frames": [{"name": "a", "file": "x.py", "line": 3}, {"name": "b"}]}
@@ -68,6 +89,14 @@ def test_speedscopes_events_are_calls():
     trace({"shared": FRAMES, "profiles": [{"events": events, "unit": "seconds", "endValue": 9}]})
     root = report("tree", "--strict", folder="trace.json")
     assert (shape(root), at(root, "a")["self"]) == ({"a": (1, {"b": (2, {})})}, 6.5)
+
+
+def test_pyinstruments_events_are_made_of_samples():
+    events = [{"type": "O", "frame": 0, "at": 0}, {"type": "C", "frame": 0, "at": 2}]
+    profiles = [{"events": events, "unit": "seconds"}]
+    trace({"exporter": "pyinstrument", "shared": FRAMES, "profiles": profiles})
+    row = rows("top", folder="trace.json")["a"]
+    assert (row["self"], row["count"], row["p50"], row["estimated"]) == (2, None, None, True)
 
 
 def test_speedscope_profiles_that_are_odd():

@@ -111,6 +111,59 @@ def test_begins_and_ends_that_do_not_pair():
     assert len(found["warnings"]) == 3
 
 
+def edges(*steps):
+    trace([event(name, ts, ph=ph) for ph, name, ts in steps])
+    return {name: row[2] for name, row in figures().items()}
+
+
+def test_an_end_closes_the_right_begin():
+    lost = [("B", "outer", 0), ("E", "lost", 3), ("B", "in", 4), ("E", "in", 6), ("E", "outer", 99)]
+    assert edges(*lost) == {"outer": 99, "in": 2}
+    assert edges(("B", "a", 0), ("E", "end", 3)) == {"a": 3}
+    assert edges(("B", "b", 10), ("E", None, 25), ("B", "a", 0), ("E", None, 10)) == {
+        "a": 10,
+        "b": 15,
+    }
+    assert edges(("B", "a", 0), ("B", "b", 5), ("E", None, 5), ("E", None, 9)) == {"a": 9, "b": 0}
+
+
+def test_a_begin_with_no_end_stays_inside_a_finished_span():
+    trace([event("parent", 0, 10), event("lost", 2, ph="B"), event("later", 20, 5)])
+    assert figures() == {"parent": (1, 2, 10), "lost": (1, 8, 8), "later": (1, 5, 5)}
+    assert len(info()["warnings"]) == 1
+
+
+def test_a_task_is_known_by_its_scope_and_may_end_in_another_process():
+    trace(
+        [
+            event("a", 0, ph="b", id=1, scope="x"),
+            event("a", 5, ph="b", id=1, scope="y"),
+            event("a", 20, ph="e", id=1, scope="y"),
+            event("a", 30, ph="e", id=1, scope="x"),
+            event("call", 1, ph="b", id2={"global": 1}),
+            event("call", 11, ph="e", id2={"global": 1}, pid=2),
+        ]
+    )
+    assert figures("--strict") == {"a": (2, 45, 45), "call": (1, 10, 10)}
+
+
+def test_threads_that_are_equals_keep_their_names():
+    trace([event("task", 0, 5, pid="node", tid=name) for name in ("worker:a", "worker:b")])
+    assert names(tree()) == ["worker:a", "worker:b"]
+
+
+def test_the_operating_systems_kernel_is_no_gpu():
+    trace([event("main", 0, 50), event("read", 5, 20, cat="kernel"), event("copy", 6, 5)])
+    assert shape(tree("--strict")) == {"main": (1, {"read": (1, {"copy": (1, {})})})}
+
+
+def test_step_numbers_may_come_again():
+    steps = [event("train", 10 * i, 8 + i % 3, args={"step_num": i % 3}) for i in range(6)]
+    trace([event("epochs", 0, 70), *steps])
+    assert figures("--steps", "1") == {"train": (2, 18, 18), "epochs": (0, 0, 18)}
+    assert figures("--steps", ":2") == {"train": (4, 34, 34), "epochs": (1, 4, 38)}
+
+
 def test_async_tasks_are_parallel_and_nest_by_id():
     trace(
         [
@@ -233,6 +286,19 @@ def test_a_step_has_the_kernels_that_it_launched():
     assert (later["gemm"], later["ProfilerStep*"]) == ((1, 40, 40), (1, 48, 100))
     assert report("top", "--steps", "4:", folder="trace.json")["total"] == 1e-4
     assert "its steps lie in 3:5" in cli("top", "trace.json", "--steps", "0:2", code=2).stderr
+
+
+def test_an_annotation_inside_an_op_leaves_its_kernels_to_the_op():
+    link = {"correlation": "0x5"}
+    trace(
+        [
+            event("record_param_comms", 0, 20, cat="cpu_op"),
+            event("nccl:all_reduce", 1, 10, cat="user_annotation"),
+            event("cuLaunchKernel", 2, 2, cat="cuda_driver", args=link),
+            event("ncclKernel", 9, 50, cat="kernel", pid=0, args=link),
+        ]
+    )
+    assert names(at(tree(), "record_param_comms")) == ["nccl:all_reduce", "ncclKernel"]
 
 
 def test_work_whose_launch_is_missing_stays_on_its_stream():

@@ -21,6 +21,7 @@ static bool try_event(ss_batch *batch, const char *start, bool must_be_event) {
     } else if (batch->pending.count) {
         ss_repairs_merge(&batch->repairs, &batch->pending);
     }
+    batch->parsed += is_event && !json->fault;
     return !json->fault;
 }
 
@@ -51,8 +52,13 @@ static bool mend(ss_batch *batch, const char *start) {
     size_t place = json->fault_offset;
     bool found = !is_refused(batch) && (json->last || !cut) && find_event(batch, start);
     if (found) {
-        ss_repair(&batch->repairs, cut ? ss_json_place(json, start) : place, "an event is not JSON",
-                  "it is left out");
+        const char *after = json->at;
+        ss_json_restart(json, start);
+        bool kept = ss_event_salvage(batch);
+        ss_json_restart(json, after);
+        ss_repair(&batch->repairs, cut ? ss_json_place(json, start) : place,
+                  kept ? "an event's args are not JSON" : "an event is not JSON",
+                  kept ? "the rest of it is read" : "it is left out");
         return true;
     }
     batch->stop = start;
@@ -69,15 +75,30 @@ static bool mend(ss_batch *batch, const char *start) {
     return false;
 }
 
+/* Where more events start, if a bracket that seems to end them is followed by some; else NULL. */
+static const char *past_stray_bracket(const ss_json *json, const char *bracket) {
+    const char *at = ss_json_past_space(json, bracket + 1);
+    if (*at == ',' || *at == '[')
+        at = ss_json_past_space(json, at + 1);
+    return *at == '{' ? at : NULL;
+}
+
 void ss_batch_parse(ss_batch *batch) {
     ss_json *json = &batch->json;
     batch->events.count = 0;
-    batch->repairs.count = 0;
+    batch->repairs.count = batch->parsed = 0;
     batch->latest = -SS_TIME_MOST;
     json->repairs = &batch->pending;
     for (bool after_comma = true; !batch->out_of_memory;) {
         char next = ss_json_peek(json);
         const char *at = json->at;
+        if (next == ']' && past_stray_bracket(json, at)) {
+            ss_repair(&batch->repairs, ss_json_place(json, at),
+                      "events go on after their closing bracket", "they are read too");
+            json->at = past_stray_bracket(json, at);
+            after_comma = true;
+            continue;
+        }
         if (at == json->end || next == ']') {
             if (next && after_comma)
                 ss_repair(&batch->repairs, ss_json_place(json, at),
@@ -86,7 +107,7 @@ void ss_batch_parse(ss_batch *batch) {
             batch->ending = next ? SS_BATCH_CLOSED : json->last ? SS_BATCH_ENDED : SS_BATCH_GOES_ON;
             return;
         }
-        if (next == ',' ? after_comma : next == '{' && !after_comma)
+        if (next == ',' ? after_comma : next == '{' && !after_comma && batch->in_array)
             ss_repair(&batch->repairs, ss_json_place(json, at),
                       "events do not have one comma between them", "they are read as if they did");
         after_comma = next == ',';

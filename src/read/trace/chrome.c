@@ -38,12 +38,14 @@ static uint32_t lane_of(ss_trace *trace, ss_batch *batch, const ss_event *event)
                                 text_of(trace, batch, thread->tid));
     if (thread->lane == SS_NONE || event->kind != SS_EVENT_TASK_EDGE)
         return thread->lane;
-    return lane_for(trace, trace->threads.at[thread->lane].group, NULL);
+    uint32_t own = lane_for(trace, trace->threads.at[thread->lane].group, NULL);
+    if (event->is_global && !trace->shared_tasks)
+        trace->shared_tasks = own + 1;
+    return event->is_global ? trace->shared_tasks - 1 : own;
 }
 
 static uint32_t frame_of(ss_profile *profile, const char *text, const ss_event *event) {
-    ss_frame frame = {.name = text,
-                      .kind = event->role == SS_ROLE_KERNEL ? SS_KIND_KERNEL : SS_KIND_TIMER};
+    ss_frame frame = {.name = text, .kind = SS_KIND_TIMER};
     if (!*text && event->role == SS_ROLE_END)
         return SS_NONE;
     if (event->from_viztracer)
@@ -103,8 +105,8 @@ static bool take(void *context, ss_batch *batch) {
     ss_trace *trace = context;
     ss_timeline *timeline = &trace->timeline;
     timeline->horizon = SS_MAX(timeline->horizon, batch->latest);
-    trace->events += batch->events.count;
-    trace->cut = batch->stop < batch->json.end;
+    trace->events += batch->parsed;
+    trace->cut = batch->ending == SS_BATCH_ENDED && batch->stop < batch->json.end;
     SS_EACH (event, batch->events) {
         uint32_t index = lane_of(trace, batch, event);
         if (index == SS_NONE)
@@ -137,7 +139,9 @@ void ss_chrome_events(ss_document *document) {
         trace->timeline.source = source;
         trace->timeline.horizon = -SS_TIME_MOST;
     }
-    json->at += *json->at == '[';
+    trace->is_bare = !json->depth;
+    bool in_array = *json->at == '[';
+    json->at += in_array;
     if (ss_json_peek(json) == ']') {
         json->at++;
         return;
@@ -145,8 +149,8 @@ void ss_chrome_events(ss_document *document) {
     ss_json_pause(json);
     bool closed = false;
     if (!json->fault)
-        json->status = ss_read_events(source, &document->profile->settings, take, trace, &closed,
-                                      &json->error);
+        json->status = ss_read_events(source, &document->profile->settings, in_array, take, trace,
+                                      &closed, &json->error);
     if (json->status != SS_OK)
         json->fault = SS_JSON_FAILED;
     else if (closed)
@@ -198,7 +202,10 @@ static void finish_counters(const ss_trace *trace) {
 
 static ss_status finish(ss_document *document, ss_error *err) {
     ss_trace *trace = (ss_trace *)document;
-    const ss_source *source = trace->timeline.source;
+    ss_source *source = trace->timeline.source;
+    if (!trace->events && trace->is_bare && !trace->cut)
+        return ss_fail_unknown(source, "this JSON array has no trace event, with a phase (ph)",
+                               err);
     if (!trace->events && source->repairs.count)
         return ss_fail(err, SS_ERR_FORMAT, source->path, source->repairs.kinds[0].first,
                        "%s, and the file has no event that can be read",

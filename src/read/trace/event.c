@@ -1,4 +1,6 @@
 /* What one event of a Chrome trace means. */
+#include <math.h>
+
 #include "base/hash.h"
 #include "read/trace/event_fields.h"
 #include "read/trace/events.h"
@@ -64,9 +66,10 @@ static void add(ss_batch *batch, const ss_event_fields *in, ss_event event) {
  * time of its own: the whole trace, a device's copy of an annotation, a device waiting for another.
  */
 static ss_role role_of(ss_json_value category) {
-    if (ss_json_is(category, "cpu_op") || ss_json_is(category, "user_annotation") ||
-        ss_json_is(category, "Operator"))
+    if (ss_json_is(category, "cpu_op") || ss_json_is(category, "Operator"))
         return SS_ROLE_OP;
+    if (ss_json_is(category, "user_annotation"))
+        return SS_ROLE_ANNOTATION;
     if (ss_json_is(category, "python_function"))
         return SS_ROLE_PYTHON;
     if (ss_json_is(category, "cuda_runtime") || ss_json_is(category, "cuda_driver") ||
@@ -85,9 +88,11 @@ static ss_role role_of(ss_json_value category) {
 
 static uint64_t link_of(ss_json_value value) {
     int64_t link;
-    return value.size && ss_json_scaled(value, 0, &link) && link >= 0
-               ? ((uint64_t)link & LINK_MOST) + 1
-               : 0;
+    if (!value.size || value.type == SS_JSON_WORD)
+        return 0;
+    if (!ss_json_scaled(value, 0, &link))
+        link = (int64_t)ss_hash_bytes(0, value.at, value.size);
+    return link == -1 ? 0 : ((uint64_t)link & LINK_MOST) + 1;
 }
 
 /* PyTorch numbers a step in its name, and JAX in its args. */
@@ -171,7 +176,7 @@ static void add_counter(ss_batch *batch, const ss_event_fields *in, ss_event eve
                         ss_json_value key, ss_json_value value) {
     enum { PART_MOST = 1024 };
     event.value = ss_json_real(value);
-    if (event.value != event.value)
+    if (isnan(event.value))
         return;
     char name[3 * PART_MOST];
     size_t size = ss_json_decode(in->name, name, PART_MOST);
@@ -221,7 +226,8 @@ static void add_event(ss_batch *batch, ss_event_fields *in, char phase) {
     } else if (phase != 'X' && !strchr("BEbeSFC", phase)) {
         return; /* Instants, samples and objects take no time. */
     } else if (!timed) {
-        ss_repair(&batch->pending, in->offset, "an event's ts is missing, too large or no number",
+        ss_repair(&batch->pending, in->offset,
+                  "an event's ts is missing, no number, or too large for microseconds",
                   "it is left out");
     } else if (phase == 'X') {
         add_span(batch, in, event);
@@ -233,8 +239,10 @@ static void add_event(ss_batch *batch, ss_event_fields *in, char phase) {
         add_timed(batch, in, event);
     } else {
         event.kind = SS_EVENT_TASK_EDGE;
-        event.end = (int64_t)ss_hash_bytes(ss_hash_bytes(0, in->category.at, in->category.size),
-                                           in->id.at, in->id.size);
+        uint64_t task = ss_hash_bytes(in->is_global, in->category.at, in->category.size);
+        task = ss_hash_bytes(task, in->scope.at, in->scope.size);
+        event.end = (int64_t)ss_hash_bytes(task, in->id.at, in->id.size);
+        event.is_global = in->is_global;
         add_timed(batch, in, event);
     }
 }
@@ -254,4 +262,16 @@ bool ss_event_parse(ss_batch *batch) {
     else
         add_event(batch, &in, *in.phase.at);
     return true;
+}
+
+bool ss_event_salvage(ss_batch *batch) {
+    ss_event_fields in;
+    ss_take_fields(&batch->json, &in);
+    bool whole = ss_json_is(in.phase, "X") && in.args && batch->json.fault == SS_JSON_BAD;
+    const ss_json_value needed[] = {in.name, in.pid, in.tid, in.start, in.duration};
+    for (size_t i = 0; i < SS_COUNT(needed); i++)
+        whole = whole && needed[i].size && needed[i].at < in.args;
+    if (whole)
+        add_event(batch, &in, 'X');
+    return whole;
 }

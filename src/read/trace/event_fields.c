@@ -21,7 +21,7 @@ INLINE ss_json_value *field_for(ss_event_fields *in, ss_json_value key) {
                : ss_json_is(key, "dur") ? &in->duration
                                         : NULL;
     default:
-        return ss_json_is(key, "name") ? &in->name : NULL;
+        return ss_json_is(key, "name") ? &in->name : ss_json_is(key, "scope") ? &in->scope : NULL;
     }
 }
 
@@ -162,8 +162,10 @@ static void take_with_care(ss_json *json, ss_event_fields *out) {
             SS_JSON_MEMBERS (json, &key)
                 take_into(json, arg_for(out, key));
         } else if (ss_json_is(key, "id2")) {
-            SS_JSON_MEMBERS (json, &key)
+            SS_JSON_MEMBERS (json, &key) {
+                out->is_global = ss_json_is(key, "global");
                 take_into(json, &out->id);
+            }
         } else {
             take_into(json, field_for(out, key));
         }
@@ -173,8 +175,8 @@ static void take_with_care(ss_json *json, ss_event_fields *out) {
 void ss_take_fields(ss_json *json, ss_event_fields *out) {
     static const char nothing[8];
     const ss_json_value none = {nothing, 0, SS_JSON_OTHER};
-    const ss_event_fields empty = {none, none, none, none, none, none,
-                                   none, none, none, none, NULL, 0};
+    const ss_event_fields empty = {none, none, none,  none, none, none, none,
+                                   none, none, false, none, none, NULL, 0};
     size_t offset = ss_json_place(json, json->at);
     *out = empty;
     if (!take_quickly(json, out)) {

@@ -6,7 +6,8 @@
 
 /* Any that the event lacks is empty. */
 typedef struct {
-    ss_json_value phase, name, category, pid, tid, start, duration, id;
+    ss_json_value phase, name, category, pid, tid, start, duration, id, scope;
+    bool is_global;           /* its id is */
     ss_json_value link, step; /* from its args */
     const char *args;         /* NULL if it has none */
     size_t offset;

@@ -129,6 +129,11 @@ static ss_status hand_in(worker *self, ss_error *err) {
     shared->ending = batch->ending;
     ss_repairs_merge(&shared->repairs, &batch->repairs);
     size_t left = (size_t)(batch->json.end - batch->stop);
+    if (batch->ending == SS_BATCH_GOES_ON && left > SS_PIECE_MOST && !batch->json.end[-1]) {
+        ss_repair(&shared->repairs, ss_json_place(&batch->json, batch->stop),
+                  "the file turns to zeros, as after a crash", "the events before them are read");
+        shared->ending = batch->ending = SS_BATCH_ENDED;
+    }
     if (batch->ending == SS_BATCH_GOES_ON && left > SS_PIECE_MOST)
         return ss_fail(
             err, SS_ERR_FORMAT, shared->source->path, ss_json_place(&batch->json, batch->stop),
@@ -181,7 +186,7 @@ static void run(worker *workers, unsigned count) {
         pthread_join(workers[started].thread, NULL);
 }
 
-ss_status ss_read_events(ss_source *source, const ss_settings *settings,
+ss_status ss_read_events(ss_source *source, const ss_settings *settings, bool in_array,
                          bool (*take)(void *context, ss_batch *batch), void *context, bool *closed,
                          ss_error *err) {
     stream shared = {.source = source,
@@ -196,8 +201,10 @@ ss_status ss_read_events(ss_source *source, const ss_settings *settings,
     worker *workers = calloc(threads, sizeof *workers);
     if (!workers)
         return ss_fail_memory(err);
-    for (unsigned i = 0; i < threads; i++)
+    for (unsigned i = 0; i < threads; i++) {
         workers[i].shared = &shared;
+        workers[i].batch.in_array = in_array;
+    }
     run(workers, threads);
     for (unsigned i = 0; i < threads; i++)
         ss_batch_free(&workers[i].batch);

@@ -27,6 +27,7 @@ typedef struct {
     uint32_t name, thread; /* in the batch's own tables */
     uint8_t kind, role;
     bool from_viztracer;
+    bool is_global; /* a task whose id means the same in every process */
 } ss_event;
 
 typedef struct {
@@ -53,6 +54,8 @@ typedef enum {
 typedef struct {
     ss_json json;
     SS_VEC(ss_event) events;
+    bool in_array; /* or else events need no commas */
+    size_t parsed; /* events of the file, each of which may be any number of those above */
     ss_repairs repairs;
     ss_repairs pending; /* of the event being parsed, which may yet fail */
     ss_batch_end ending;
@@ -74,11 +77,14 @@ void ss_batch_free(ss_batch *batch);
 /* Parses the value at the cursor and adds what it means to the batch. It may have added something
  * even if the cursor then has a fault. False if it has no phase, and so is no event. */
 bool ss_event_parse(ss_batch *batch);
+/* For one that has failed: adds it, and gives true, if the fault is in args that follow the rest.
+ */
+bool ss_event_salvage(ss_batch *batch);
 
 /* Reads an array's events, from after its bracket, and hands each batch to `take`: in order, one at
  * a time, on any thread. `take` gives false when out of memory. If the array is `*closed`, the
  * source is left after it. */
-ss_status ss_read_events(ss_source *source, const ss_settings *settings,
+ss_status ss_read_events(ss_source *source, const ss_settings *settings, bool in_array,
                          bool (*take)(void *context, ss_batch *batch), void *context, bool *closed,
                          ss_error *err);
 

@@ -8,7 +8,8 @@ enum { ROUNDING = 2, CLOCK_SKEW = 5000 };
 typedef struct {
     ss_span *span; /* NULL for the root */
     ss_role role;
-    uint32_t op;        /* its node or, for a launch, that of the op around it */
+    uint32_t op;        /* the node that kernels launched in it hang from */
+    bool in_op;         /* of PyTorch's, at or above it */
     int64_t serial_end; /* of its latest child that is not parallel */
 } level;
 
@@ -32,7 +33,7 @@ static bool gives_way(ss_role role, ss_role other, int64_t by) {
 static void find_parent(nesting *in, ss_span *span, ss_role role) {
     for (level *top; (top = innermost(in))->span; in->stack.count--) {
         int64_t end = top->span->end;
-        if (end <= span->start || top->role == SS_ROLE_KERNEL)
+        if (end <= span->start || (top->role == SS_ROLE_KERNEL && in->track->device))
             continue;
         if (gives_way(role, top->role, span->end - end)) {
             span->end = SS_MIN(span->end, end);
@@ -50,7 +51,7 @@ static void find_parent(nesting *in, ss_span *span, ss_role role) {
 static bool only_repeats(const nesting *in, ss_span span, uint32_t frame, const ss_span *rest,
                          size_t count) {
     const level *parent = innermost(in);
-    if (parent->role != SS_ROLE_OP || parent->serial_end != INT64_MIN ||
+    if (!ss_is_pytorchs(1U << parent->role) || parent->serial_end != INT64_MIN ||
         in->timeline->profile->nodes.at[parent->span->node].frame != frame)
         return false;
     size_t next = 0;
@@ -149,8 +150,10 @@ static void push(nesting *in, ss_span *span, ss_label *label) {
     span->node = node_for(in, label, parent->span ? parent->span->node : in->track->root,
                           crosses || is_task);
     span->step = in->track->device ? step_at(in->timeline, span->start) : SS_NONE;
-    bool passes_on = label->role == SS_ROLE_LINKED && parent->span;
-    level entry = {span, label->role, passes_on ? parent->op : span->node, INT64_MIN};
+    bool is_op = label->role == SS_ROLE_OP;
+    bool passes_on = !is_op && (parent->in_op || (label->role == SS_ROLE_LINKED && parent->span));
+    level entry = {span, label->role, passes_on ? parent->op : span->node, is_op || parent->in_op,
+                   INT64_MIN};
     if (!in->track->device)
         note(in, &entry, ss_tag_of(raw));
     if (in->stack.count > SS_NESTING_MOST) {
@@ -161,6 +164,23 @@ static void push(nesting *in, ss_span *span, ss_label *label) {
         in->stack.at[in->stack.count++] = entry;
     else if (ss_profile_checked(in->timeline->profile, SS_PUSH(in->stack)))
         *innermost(in) = entry;
+}
+
+/* Gives a raw span that has no end that of the span around it, or else the trace's. */
+static bool stays_open(nesting *in, ss_span *span) {
+    const ss_timeline *timeline = in->timeline;
+    while (innermost(in)->span && innermost(in)->span->end <= span->start)
+        in->stack.count--;
+    const ss_span *around = innermost(in)->span;
+    span->end = around ? around->end : timeline->horizon;
+    bool open = !around ||
+                (span->end == timeline->horizon && timeline->profile->nodes.at[around->node].open);
+    if (open)
+        ss_repair_span(timeline, *span, "an event is unfinished",
+                       "it is marked open, and ends with the trace");
+    else
+        ss_repair_unended(timeline, *span);
+    return open;
 }
 
 size_t ss_nest(ss_timeline *timeline, const ss_track_info *track, ss_span *spans, size_t count) {
@@ -174,12 +194,7 @@ size_t ss_nest(ss_timeline *timeline, const ss_track_info *track, ss_span *spans
         ss_span *span = &spans[kept];
         *span = spans[i];
         ss_label *label = &timeline->labels.at[ss_label_of(*span)];
-        bool open = span->end == SS_UNENDED;
-        if (open) {
-            ss_repair_span(timeline, *span, "an event is unfinished",
-                           "it is marked open, and ends with the trace");
-            span->end = timeline->horizon;
-        }
+        bool open = span->end == SS_UNENDED && stays_open(&in, span);
         const ss_launch *launch = track->device && label->role >= SS_ROLE_LINKED
                                       ? launch_of(timeline, ss_tag_of(*span), span->start)
                                       : NULL;
@@ -188,7 +203,7 @@ size_t ss_nest(ss_timeline *timeline, const ss_track_info *track, ss_span *spans
             span->step = step_at(timeline, launch->at);
         } else {
             find_parent(&in, span, label->role);
-            if (label->role == SS_ROLE_OP &&
+            if (ss_is_pytorchs(1U << label->role) &&
                 only_repeats(&in, *span, label->frame, spans + i + 1, count - i - 1))
                 continue;
             push(&in, span, label);

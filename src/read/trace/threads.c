@@ -13,9 +13,11 @@ static bool is_xla_device(const ss_trace_group *group) {
     return group->name && strstr(group->name, "/device:");
 }
 
+/* To other tracers, "kernel" is the operating system, on a thread like any other. */
 static bool on_device(const ss_trace *trace, const ss_trace_thread *thread) {
-    return thread->id && (thread->roles & 1U << SS_ROLE_KERNEL ||
-                          is_xla_device(&trace->groups.at[thread->group]));
+    bool has_kernels = trace->has_ops ? thread->roles & 1U << SS_ROLE_KERNEL
+                                      : thread->roles == 1U << SS_ROLE_KERNEL;
+    return thread->id && (has_kernels || is_xla_device(&trace->groups.at[thread->group]));
 }
 
 /* XLA draws a device's work again by module, by op, by scope and by step. One view is enough. */
@@ -61,11 +63,10 @@ static uint32_t add_process(ss_trace *trace, ss_trace_group *group) {
 /* Gives the process that takes in whatever has none of its own. In a trace of PyTorch's, pids with
  * no ops are the profiler's own drawings. */
 static uint32_t add_processes(ss_trace *trace) {
-    bool has_ops = false;
     SS_EACH (thread, trace->threads) {
         ss_trace_group *group = &trace->groups.at[thread->group];
-        group->has_ops |= (thread->roles & 1U << SS_ROLE_OP) != 0;
-        has_ops |= group->has_ops;
+        group->has_ops |= ss_is_pytorchs(thread->roles);
+        trace->has_ops |= group->has_ops;
         group->has_streams |= has_events(thread) && named(thread->name, "Stream #");
         group->has_xla_ops |= has_events(thread) && named(thread->name, "XLA Ops");
     }
@@ -73,11 +74,12 @@ static uint32_t add_processes(ss_trace *trace) {
     for (uint32_t i = 0; i < trace->threads.count; i++) {
         const ss_trace_thread *thread = &trace->threads.at[i];
         ss_trace_group *group = &trace->groups.at[thread->group];
-        if (!has_events(thread) || on_device(trace, thread) || (has_ops && !group->has_ops))
+        if (!has_events(thread) || on_device(trace, thread) || (trace->has_ops && !group->has_ops))
             continue;
         if (group->process == SS_NONE)
             add_process(trace, group);
         first = SS_MIN(first, group->process);
+        group->threads += thread->id != NULL;
         if (thread->id && (group->main == SS_NONE ||
                            claim_to_be_main(trace, thread) >
                                claim_to_be_main(trace, &trace->threads.at[group->main])))
@@ -145,6 +147,8 @@ void ss_trace_arrange(ss_trace *trace) {
     if (host == SS_NONE)
         add_empty_main(trace, host = add_process(trace, &(ss_trace_group){.id = ""}));
     SS_EACH (group, trace->groups) {
+        if (group->threads > 1 && !claim_to_be_main(trace, &trace->threads.at[group->main]))
+            group->main = SS_NONE; /* They are equals, such as a node's workers. */
         if (group->process == SS_NONE)
             group->process = host;
         else if (group->main == SS_NONE)

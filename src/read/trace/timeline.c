@@ -50,12 +50,12 @@ static void nest_tasks(ss_timeline *timeline, ss_lane *lane) {
         while (end < lane->edges.count && edges[end].end == edges[first].end)
             end++;
         size_t count = ss_pair_edges(timeline, edges + first, end - first);
-        ss_sort_spans(timeline, edges + first, count, false);
+        ss_sort_spans(timeline, edges + first, count, SS_OUTERMOST_FIRST);
         count = ss_nest(timeline, &lane->track, edges + first, count);
         for (size_t i = 0; i < count; i++)
             ss_timeline_add(timeline, &lane->spans, edges[first + i]);
     }
-    ss_sort_spans(timeline, lane->spans.at, lane->spans.count, false);
+    ss_sort_spans(timeline, lane->spans.at, lane->spans.count, SS_OUTERMOST_FIRST);
 }
 
 static void nest_thread(ss_timeline *timeline, ss_lane *lane) {
@@ -67,7 +67,7 @@ static void nest_thread(ss_timeline *timeline, ss_lane *lane) {
     }
     SS_EACH (span, lane->edges)
         ss_timeline_add(timeline, &lane->spans, *span);
-    ss_sort_spans(timeline, lane->spans.at, lane->spans.count, false);
+    ss_sort_spans(timeline, lane->spans.at, lane->spans.count, SS_OUTERMOST_FIRST);
     lane->spans.count =
         (uint32_t)ss_nest(timeline, &lane->track, lane->spans.at, lane->spans.count);
 }
@@ -76,7 +76,8 @@ static void add_track(ss_timeline *timeline, ss_lane *lane) {
     lane->track.root = ss_profile_track(timeline->profile, lane->track);
     if (timeline->profile->out_of_memory)
         return;
-    ss_sort_spans(timeline, lane->edges.at, lane->edges.count, true);
+    ss_sort_spans(timeline, lane->edges.at, lane->edges.count,
+                  lane->track.async ? SS_EDGES_BY_TASK : SS_EDGES_BY_TIME);
     if (lane->track.async)
         nest_tasks(timeline, lane);
     else

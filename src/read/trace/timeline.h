@@ -8,13 +8,14 @@
 
 /* What an event is, beyond its name. The role also says what the event's tag holds. */
 typedef enum {
-    SS_ROLE_PLAIN,  /* its offset in the file */
-    SS_ROLE_OP,     /* the same. PyTorch counts one that only calls itself as one call. */
-    SS_ROLE_PYTHON, /* the same. It gives way to an annotation that it opens or closes. */
-    SS_ROLE_END,    /* the same. It ends a begin. */
-    SS_ROLE_STEP,   /* its number */
-    SS_ROLE_LINKED, /* the id that a launch shares with its work on a device, plus one; or 0 */
-    SS_ROLE_KERNEL, /* the same. It is on a device, and nothing nests in it. */
+    SS_ROLE_PLAIN,      /* its offset in the file */
+    SS_ROLE_OP,         /* the same. PyTorch counts one that only calls itself as one call. */
+    SS_ROLE_ANNOTATION, /* like an op, but inside one it leaves kernels to that */
+    SS_ROLE_PYTHON,     /* its offset. It gives way to an annotation that it opens or closes. */
+    SS_ROLE_END,        /* the same. It ends a begin. */
+    SS_ROLE_STEP,       /* its number */
+    SS_ROLE_LINKED,     /* the id that a launch shares with its work on a device, plus one; or 0 */
+    SS_ROLE_KERNEL,     /* the same. It is on a device, and nothing nests in it. */
     SS_ROLES
 } ss_role;
 
@@ -40,6 +41,10 @@ static inline uint32_t ss_label_of(ss_span raw) {
 
 static inline uint64_t ss_tag_of(ss_span raw) {
     return ss_pair(raw.node, raw.step) & SS_TAG_MOST;
+}
+
+static inline bool ss_is_pytorchs(unsigned roles) {
+    return roles & (1U << SS_ROLE_OP | 1U << SS_ROLE_ANNOTATION);
 }
 
 typedef SS_VEC(ss_span) ss_spans;
@@ -91,8 +96,10 @@ void ss_timeline_free(ss_timeline *timeline);
 
 /* ---- The stages of finishing ---- */
 
-/* Stably: by start, outermost first; or edges by task and then time. */
-void ss_sort_spans(ss_timeline *timeline, ss_span *spans, size_t count, bool edges);
+typedef enum { SS_OUTERMOST_FIRST, SS_EDGES_BY_TIME, SS_EDGES_BY_TASK } ss_span_order;
+
+/* The sort is stable. */
+void ss_sort_spans(ss_timeline *timeline, ss_span *spans, size_t count, ss_span_order order);
 /* Turns the edges of one thread or task into spans, in place, and says how many. */
 size_t ss_pair_edges(ss_timeline *timeline, ss_span *edges, size_t count);
 /* Gives sorted raw spans their nodes, below the track's root, and says how many are left. */
@@ -101,5 +108,6 @@ size_t ss_nest(ss_timeline *timeline, const ss_track_info *track, ss_span *spans
 size_t ss_span_place(const ss_timeline *timeline, ss_span raw);
 void ss_repair_span(const ss_timeline *timeline, ss_span raw, const char *fault,
                     const char *remedy);
+void ss_repair_unended(const ss_timeline *timeline, ss_span raw);
 
 #endif

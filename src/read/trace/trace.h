@@ -11,6 +11,7 @@ typedef struct {
     const char *id, *name, *label;
     uint32_t process; /* in the profile */
     uint32_t main;    /* its best lane so far to be the main one */
+    uint32_t threads; /* that are no device's */
     bool has_ops;     /* of PyTorch's */
     bool has_streams, has_xla_ops;
 } ss_trace_group;
@@ -29,6 +30,9 @@ typedef struct {
     SS_VEC(ss_trace_thread) threads; /* like the timeline's lanes */
     ss_map group_index, thread_index;
     uint32_t first_counter; /* Until the end, a counter's process is its group. */
+    uint32_t shared_tasks;  /* the lane of tasks that span processes, plus one */
+    bool has_ops;
+    bool is_bare; /* it has no object around its events */
     size_t events;
     bool cut;     /* inside an event, which has been reported */
     int32_t rank; /* plus one */
