@@ -73,16 +73,17 @@ static uint32_t node_for(const nesting *in, ss_label *label, uint32_t parent, bo
     if (latest && latest->parallel == parallel && latest->on_device == on_device &&
         latest->stream == stream)
         return label->node;
-    uint32_t frame = label->frame;
-    if (on_device && profile->frames.at[frame].kind != SS_KIND_KERNEL)
-        frame = ss_profile_frame(
-            profile, (ss_frame){.name = profile->frames.at[frame].name, .kind = SS_KIND_KERNEL});
-    label->node = ss_profile_child(profile, (ss_node){.parent = parent,
-                                                      .frame = frame,
-                                                      .stream = stream,
-                                                      .kind = SS_NODE_TIMER,
-                                                      .parallel = parallel,
-                                                      .on_device = on_device});
+    if (on_device && label->kernel == SS_NONE)
+        label->kernel =
+            ss_profile_frame(profile, (ss_frame){.name = profile->frames.at[label->frame].name,
+                                                 .kind = SS_KIND_KERNEL});
+    label->node =
+        ss_profile_child(profile, (ss_node){.parent = parent,
+                                            .frame = on_device ? label->kernel : label->frame,
+                                            .stream = stream,
+                                            .kind = SS_NODE_TIMER,
+                                            .parallel = parallel,
+                                            .on_device = on_device});
     label->parent = label->node == SS_NONE ? SS_NONE : parent;
     return label->node;
 }

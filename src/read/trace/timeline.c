@@ -12,7 +12,7 @@ uint32_t ss_timeline_label(ss_timeline *timeline, uint32_t frame, ss_role role) 
     timeline->profile->out_of_memory |= !added;
     if (!added)
         return SS_NONE;
-    timeline->labels.at[index] = (ss_label){frame, role, SS_NONE, SS_NONE};
+    timeline->labels.at[index] = (ss_label){frame, SS_NONE, role, SS_NONE, SS_NONE};
     return index;
 }
 

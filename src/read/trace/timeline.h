@@ -20,7 +20,8 @@ typedef enum {
 } ss_role;
 
 typedef struct {
-    uint32_t frame; /* SS_NONE for an end with no name */
+    uint32_t frame;  /* SS_NONE for an end with no name */
+    uint32_t kernel; /* its frame on a device; SS_NONE until it is on one */
     ss_role role;
     uint32_t parent, node; /* its latest node, which spares most look-ups */
 } ss_label;
