@@ -71,6 +71,16 @@ SPELLINGS = {
     "spaces from a web page": joined("  ").replace(" ", "\xa0"),
     "markdown": joined(" | ", [[f"**{h}**" for h in HEADER], ["--:"] * 6, *TABLE[1:]], "|"),
     "markdown code": joined("|", [[*row[:5], f"`{row[5]}`"] for row in TABLE], "|"),
+    "markdown bold": joined("|", [[f"**{cell}**" for cell in row] for row in TABLE], "|"),
+    "markdown bold code": joined("|", [[f"**`{cell}`**" for cell in row] for row in TABLE], "|"),
+    "markdown escapes": html.escape(joined("|"), quote=False).replace("__", r"\_\_"),
+    "remarks": joined("  ", [HEADER] + [[*row, " <-- slow (why)"] for row in TABLE[1:]]),
+    "remarks, no header": joined("  ", [[*row, "# slow"] for row in TABLE[1:]]),
+    "an index": joined("  ", [HEADER] + [[str(n), *row] for n, row in enumerate(TABLE[1:])]),
+    "an index, no header": joined(" ", [[str(n), *row] for n, row in enumerate(TABLE[1:])]),
+    "headings in words": as_csv(
+        [["calls", "Self time", "", "Total time (s)", "", HEADER[5]], *TABLE[1:]]
+    ),
     "an issue": 'It is "slow, 3 | 4:\n```\n' + joined(" | ").rstrip() + "```\n2 ideas, 1, 2?",
     "no header": joined(" | ", TABLE[1:]),
     "no header, tabs": joined("\t", TABLE[1:]),
@@ -121,6 +131,8 @@ def test_encodings(encoding):
         ("name,count,self,total\nf,2.5,1,2", "line 2: '2.5' is not a count"),
         ("func,ncalls,tottime\nf,1,1", "line 1: the table has no cumtime"),
         ("ncalls,tottime,cumtime\n1,1,1", "line 1: the table has no column of functions"),
+        (",ncalls,tottime,cumtime\n0,1,1,1", "line 2: the table has no column of functions"),
+        (",cc,nc,tt\nf,1,1,1", "line 1: the table has no cumtime"),
         ("name,self,tottime,total\nf,1,1,1", "line 1: two columns have the same meaning"),
         ("title\nname,self,total\n", "line 2: no rows"),
     ],
@@ -153,15 +165,82 @@ def test_a_last_row_named_total_is_a_sum_only_if_it_adds_up():
 def test_print_stats_in_a_log_with_callers_and_callees():
     stats = captured()
     lists = [printed(stats, 5, method=method) for method in ("print_callers", "print_callees")]
+    lists[0] += cli("top", dumped(stats)).stdout
     log = "1 2 3 4 5 epochs\n" + lists[0] + printed(stats) + "10 0.5 0.4 loss\n" + lists[1]
     check(saved(log), stats, error=ROUNDED)
     assert not warnings("table")
     assert top("table").keys() == top(dumped(stats)).keys()
 
 
-def test_print_stats_after_a_long_log():
+@pytest.mark.parametrize("line", ["loss 0.5 (best)", "step 1 loss 0.5", "\033[1;34mloss\033[0m 5"])
+def test_print_stats_after_a_long_log(line):
     stats = captured()
-    check(saved("step 1: loss 0.5 (best)\n" * 10000 + printed(stats)), stats, error=ROUNDED)
+    check(saved(f"{line}\n" * 10000 + printed(stats)), stats, error=ROUNDED)
+
+
+@pytest.mark.parametrize("times", [1, 10000])
+def test_folded_stacks_that_spell_a_header(times):
+    assert rows("top", folder=saved("main;function;total;self;x 3\n" * times)).keys() == {
+        "main",
+        "function",
+        "total",
+        "self",
+        "x",
+    }
+    assert rows("top", folder=saved("function;total;self;run 3\nf;2;1;0\n"))["f"]["total"] == 2
+
+
+@pytest.mark.parametrize("before", ["", "\n", "...\n", "\n\nepoch 2\n\n"])
+@pytest.mark.parametrize("name", ["a.py:9(g", "/long/pa\nth.py:9(g)", "{built-in meth"])
+def test_a_damaged_row_among_spaces_is_a_repair_wherever_it_is(before, name):
+    damaged = f"{before} 1 3.000 3.000 3.000 3.000 {name}\n"
+    check(saved(joined("  ", [HEADER]) + damaged + joined("  ", TABLE[1:])), FIGURES)
+    assert f"line {2 + before.count(chr(10))}: a row lacks a function" in warnings("table")
+
+
+def test_functions_with_no_file_print_as_bare_names():
+    stats = {
+        ("~", 0, "env_step"): (4, 4, 1.5, 2.0, {}),
+        ("~", 0, "load/next batch (2)"): (1, 3, 0.5, 0.5, {}),
+        ("~", 0, "epoch"): (0, 0, 0.25, 2.25, {}),
+        ("01 intro.py", 1, "f"): (1, 1, 1.0, 1.0, {}),
+    }
+    check(saved(printed(stats)), stats)
+    assert not warnings("table")
+    check(saved(printed(stats) + "1 0.500 0.400 0.300 0.200 loss\n"), stats)
+    assert "a row lacks a function" in warnings("table")
+
+
+@pytest.mark.parametrize("count", [-1, -2])
+def test_pyinstrument_gives_no_counts(count):
+    main = ("f.py", 1, "main")
+    stats = {
+        main: (count, count, 0.5, 2.0, {}),
+        ("f.py", 5, "work"): (count, count, 1.5, 1.5, {main: (count, count, 1.5, 1.5)}),
+    }
+    for path in (saved(printed(stats)), dumped(stats)):
+        found = {
+            n: (r["count"], r["self"], r["total"]) for n, r in rows("top", folder=path).items()
+        }
+        assert found == {"main": (None, 0.5, 2.0), "work": (None, 1.5, 1.5)}
+        assert not warnings(path)
+    assert at(report("tree", folder="a.prof"), "main", "work")["total"] == 1.5
+    assert "only some" in warnings(saved(printed(stats, 1)))
+
+
+def test_self_time_above_the_total_is_a_warning_unless_it_is_rounding():
+    assert not warnings(saved("name,self ms,total\nf,0.4,0.000\n"))
+    saved("name,tottime,cumtime\ne,1,1\nf,5,1\ng,2,1\n")
+    assert "line 3: self time is above the total (2 rows)" in warnings("table")
+
+
+def test_a_profile_printed_with_and_without_folders_counts_once():
+    stats = {(f"{d}/__init__.py", 1, "<module>"): (1, 1, 1.0, 1.0, {}) for d in "ab"}
+    stats["a/f.py", 1, "f"] = (2, 2, 3.0, 3.0, {})
+    short = pstats.Stats(dumped(stats)).strip_dirs().stats
+    check(saved(printed(stats) + printed(short)), stats)
+    check(saved(printed(short) + printed(stats)), short)
+    check(saved(printed(stats, "a/") + printed(stats, "b/")), stats)
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
@@ -220,6 +299,23 @@ def test_pstats_saved_by_pandas():
     columns = ["file", "line", "function", "pcalls", "ncalls", "tottime", "cumtime"]
     pandas.DataFrame([key + row[:4] for key, row in stats.items()], columns=columns).to_csv("b.csv")
     check("b.csv", stats)
+    frame = pandas.DataFrame(list(stats.values()), columns=["cc", "nc", "tt", "ct", "callers"])
+    for index in (pandas.MultiIndex.from_tuples(stats), pandas.Index(stats, tupleize_cols=False)):
+        frame.index = index
+        check(saved(frame.to_csv()), stats)
+
+
+@pytest.mark.parametrize("index", [True, False])
+def test_pstats_printed_by_pandas(index):
+    pandas = pytest.importorskip("pandas")
+    stats = {**captured(), **FIGURES}
+    columns = ["file", "line", "function", "pcalls", "ncalls", "self time", "total time"]
+    frame = pandas.DataFrame([key + row[:4] for key, row in stats.items()], columns=columns)
+    text = frame.to_string(index=index)
+    check(saved(text), stats, error=1e-4)
+    assert not warnings("table")
+    assert "a row lacks" in warnings(saved(text.replace("solve", "so")))
+    assert "only some" in warnings(saved(frame.to_string(max_rows=4, show_dimensions=True)))
 
 
 def as_monty(path, work, **options):
@@ -241,6 +337,14 @@ def test_montys_columns_mean_what_getstats_does(options):
     check("a.csv", stats)
     assert not warnings("a.csv")
     assert at(report("tree", folder="a.csv"), "workload", "is_even", "is_odd")["count"] == 20
+
+
+def test_montys_times_are_known_by_their_code_objects():
+    stats = as_monty("a.csv", workload, columns=["func", "ncalls", "tottime", "cumtime"])
+    for key, row in top("a.csv").items():
+        assert (row["count"], row["primitive"]) == (stats[key][1], None)
+        assert (row["self"], row["total"]) == pytest.approx(stats[key][2:4], abs=2e-9)
+    assert not warnings("a.csv")
 
 
 def test_a_list_of_callees_that_a_spreadsheet_cut():

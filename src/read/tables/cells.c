@@ -67,6 +67,27 @@ static char *end_delimited(char *cell, char separator) {
     return next;
 }
 
+/* Undoes Markdown's bold, code and escapes. The bold may be around a whole row. */
+static void unmark(char *cell) {
+    static const char *const escapes[][2] = {{"&lt;", "<"}, {"&gt;", ">"}, {"&amp;", "&"},
+                                             {"\\_", "_"},  {"\\<", "<"},  {"\\>", ">"}};
+    char *at = ss_starts_with(cell, "**") ? cell + 2 : cell;
+    size_t size = strlen(at) - (ss_ends_with(at, "**") ? 2 : 0);
+    bool code = size > 1 && at[0] == '`' && at[size - 1] == '`';
+    at[size - code] = 0;
+    bool windows = false; /* Its backslashes are a path's. */
+    for (const char *slash = at; (slash = strchr(slash, '\\')); slash++)
+        windows |= !strchr("_<>", slash[1]);
+    for (at += code; *at; cell++) {
+        size_t i = !code && (*at == '&' || (*at == '\\' && !windows)) ? 0 : SS_COUNT(escapes);
+        while (i < SS_COUNT(escapes) && !ss_starts_with(at, escapes[i][0]))
+            i++;
+        *cell = *(i < SS_COUNT(escapes) ? escapes[i][1] : at);
+        at += i < SS_COUNT(escapes) ? strlen(escapes[i][0]) : 1;
+    }
+    *cell = 0;
+}
+
 static char *end_piped(char *cell, bool last) {
     char *at = cell;
     char *end = cell;
@@ -76,11 +97,7 @@ static char *end_piped(char *cell, bool last) {
     }
     char *next = *at && *ss_skip_blanks(at + 1) ? at + 1 : NULL;
     trim(cell, end);
-    size_t size = strlen(cell);
-    if (size > 1 && cell[0] == '`' && cell[size - 1] == '`') { /* Markdown's code */
-        memmove(cell, cell + 1, size - 2);
-        cell[size - 2] = 0;
-    }
+    unmark(cell);
     return next;
 }
 

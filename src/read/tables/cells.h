@@ -17,8 +17,8 @@ void ss_tidy_line(char *line);
 char *ss_skip_blanks(char *text);
 /* Ends the word at `*rest` and steps to the next. The last is followed by empty ones. */
 char *ss_next_word(char **rest);
-/* Splits a line in place, and trims and unquotes its cells. With '|', outer pipes are dropped and
- * cell number `most` takes the rest of the line. */
+/* Splits a line in place, and trims and unquotes its cells. With '|', outer pipes and Markdown
+ * are dropped, and cell number `most` takes the rest of the line. */
 void ss_split_cells(char *line, char separator, unsigned most, ss_cells *out);
 /* Whether a quoted cell is open at the end of the line, given whether one was at its start. */
 bool ss_ends_in_quotes(const char *line, char separator, bool quoted);

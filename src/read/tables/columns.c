@@ -31,9 +31,11 @@ static const struct {
     {"cc", SS_COLUMN_PRIMITIVE},
     {"tottime", SS_COLUMN_SELF},
     {"self", SS_COLUMN_SELF},
+    {"selftime", SS_COLUMN_SELF},
     {"tt", SS_COLUMN_SELF},
     {"cumtime", SS_COLUMN_TOTAL},
     {"total", SS_COLUMN_TOTAL},
+    {"totaltime", SS_COLUMN_TOTAL},
     {"ct", SS_COLUMN_TOTAL},
     {"percall", SS_COLUMN_PER_CALL},
     {"callers", SS_COLUMN_CALLEES},
@@ -88,14 +90,57 @@ static void add_column(ss_layout *layout, const char *heading) {
 }
 
 static void add_words(ss_layout *layout, char *line) {
-    for (char *word; layout->width < SS_CELLS_MOST && *(word = ss_next_word(&line));) {
+    unsigned end = 0;
+    while (layout->width < SS_CELLS_MOST && *ss_skip_blanks(line)) {
+        const char *from = line;
+        char *word = ss_next_word(&line);
+        end += (unsigned)(word - from);
+        unsigned gap = (unsigned)(line - strchr(word, 0));
+        for (const char *at = word; *at; end++)
+            ss_utf8_next(&at);
         unsigned before = layout->width ? layout->columns[layout->width - 1] : SS_COLUMN_OTHER;
         bool bracketed = *word == '(';
         simplify(word);
         if (bracketed && is_time(before) && unit_power(word) >= 0)
             layout->powers[before] = unit_power(word);
-        else
+        else if (!is_time(before) || !ss_equal(word, "time"))
             add_column(layout, word);
+        layout->ends[layout->width - 1] = (uint16_t)end;
+        end += gap;
+    }
+}
+
+static int count_required(const ss_layout *layout) {
+    return layout->has[SS_COLUMN_NAME] + layout->has[SS_COLUMN_SELF] + layout->has[SS_COLUMN_TOTAL];
+}
+
+/* print_stats' header, or else one that is padded and has too many headings to be prose. A log can
+ * have other reports, such as ours, so a plain "self" is not enough. */
+static bool read_spaced_header(char *line, ss_layout *out) {
+    bool padded = strstr(line, "  ") && (strcasestr(line, "tottime") || strstr(line, " tt ") ||
+                                         strcasestr(line, "self time"));
+    if (!padded && !strcasestr(line, "lineno"))
+        return false;
+    add_words(out, line);
+    if (!out->width || count_required(out) < 3)
+        return false;
+    unsigned unknown = 0;
+    for (unsigned i = 0; i < out->width; i++)
+        unknown += out->columns[i] == SS_COLUMN_OTHER;
+    out->aligned = !out->located || out->columns[out->width - 1] != SS_COLUMN_NAME;
+    return !out->aligned || (padded && 3 * unknown <= out->width);
+}
+
+/* pandas heads an index with nothing. pstats' keys make one column of it, or three. */
+static void name_index(ss_layout *layout, const ss_cells *cells) {
+    static const uint8_t key[] = {SS_COLUMN_FILE, SS_COLUMN_LINE, SS_COLUMN_NAME};
+    size_t blanks = 0;
+    while (blanks < cells->count && !*cells->at[blanks])
+        blanks++;
+    layout->indexed = blanks == 1 || blanks == SS_COUNT(key);
+    for (size_t i = 0; layout->indexed && i < blanks; i++) {
+        layout->columns[i] = key[SS_COUNT(key) - blanks + i];
+        layout->has[layout->columns[i]] = true;
     }
 }
 
@@ -112,29 +157,25 @@ static bool read_header(const char *line, char separator, ss_layout *out) {
     if (!copy_line(copy, line, separator))
         return false;
     *out = (ss_layout){.separator = separator};
-    if (separator == ' ') {
-        if (!strcasestr(line, "lineno"))
-            return false;
-        add_words(out, copy);
-        return out->located && out->columns[out->width - 1] == SS_COLUMN_NAME &&
-               out->has[SS_COLUMN_SELF] && out->has[SS_COLUMN_TOTAL];
-    }
+    if (separator == ' ')
+        return read_spaced_header(copy, out);
     ss_cells cells;
     ss_split_cells(copy, separator, 0, &cells);
     bool pstats = false; /* It has a heading that no other kind of file would. */
     for (unsigned i = 0; i < cells.count; i++) {
         simplify(cells.at[i]);
         add_column(out, cells.at[i]);
-        pstats |= ss_equal(cells.at[i], "tottime") || ss_equal(cells.at[i], "cumtime");
+        pstats |= ss_equal(cells.at[i], "tottime") || ss_equal(cells.at[i], "cumtime") ||
+                  ss_equal(cells.at[i], "tt");
     }
-    if (out->has[SS_COLUMN_NAME] && out->has[SS_COLUMN_SELF] && out->has[SS_COLUMN_TOTAL])
+    if (pstats && !out->has[SS_COLUMN_NAME])
+        name_index(out, &cells);
+    if (count_required(out) == 3)
         return true;
-    out->problem = !out->has[SS_COLUMN_NAME]
-                       ? "the table has no column of functions, such as name or func"
+    out->problem = !out->has[SS_COLUMN_NAME]  ? SS_NO_FUNCTIONS
                    : out->has[SS_COLUMN_SELF] ? "the table has no cumtime or total column"
                                               : "the table has no tottime or self column";
-    return pstats &&
-           out->has[SS_COLUMN_NAME] + out->has[SS_COLUMN_SELF] + out->has[SS_COLUMN_TOTAL] == 2;
+    return pstats && count_required(out) == 2;
 }
 
 /* A quick test that most lines of a long log fail: a header has a heading for a time. */
@@ -164,12 +205,51 @@ static bool is_number(const char *text) {
     return text && ss_read_cell_number(text, 0, &number);
 }
 
+#define NUMERALS "0123456789.,eE+-"
+
+/* Steps over pandas' index: a whole number, and then a figure for each column but the name. A
+ * file's name can start with a number too, but not with decimals, and not after a second count. */
+static char *skip_index(const ss_layout *layout, char *line) {
+    char *second = ss_skip_blanks(line + strspn(line, "0123456789"));
+    char *at = line;
+    char *last = line;
+    for (unsigned i = 0; i < layout->width; i++) {
+        last = at;
+        char *end = at + strspn(at, NUMERALS "/");
+        at = ss_skip_blanks(end);
+        if (at == end || !ss_is_digit(last[*last == '-']) || (!i && at != second))
+            return line;
+    }
+    bool counted = second[strcspn(second, ". \t")] != '.';
+    return counted || last[strcspn(last, ". \t")] == '.' ? second : line;
+}
+
+/* Stops at a cell that does not end under its heading's end. */
+static void split_aligned(const ss_layout *layout, char *line, ss_row_cells *out) {
+    const char *at = line;
+    for (unsigned place = 0; *at && out->count < layout->width; out->count++) {
+        char *cell = line + (at - line);
+        for (; *at && place < layout->ends[out->count]; place++)
+            ss_utf8_next(&at);
+        if (place < layout->ends[out->count] || (*at && *at != ' '))
+            return;
+        char *end = line + (at - line);
+        at += *at == ' ';
+        place++;
+        *end = 0;
+        char *index = cell + strspn(cell, "0123456789");
+        out->of[layout->columns[out->count]] =
+            ss_skip_blanks(!out->count && *index == ' ' ? index : cell);
+    }
+}
+
 /* print_stats leaves a time per call blank if there were no calls to divide by. */
 static void split_words(const ss_layout *layout, char *line, ss_row_cells *out) {
-    for (line = ss_skip_blanks(line); *line && out->count < layout->width; out->count++) {
+    line = skip_index(layout, ss_skip_blanks(line));
+    for (; *line && out->count < layout->width; out->count++) {
         unsigned column = layout->columns[out->count];
         const char *calls = out->of[SS_COLUMN_COUNT];
-        size_t size = strspn(line, "0123456789.,eE+-");
+        size_t size = strspn(line, NUMERALS);
         bool blank = ss_skip_blanks(line + size) == line + size ||
                      (calls && *calls == '0' && !out->of[SS_COLUMN_TOTAL]);
         if (out->count == layout->width - 1)
@@ -182,7 +262,7 @@ static void split_words(const ss_layout *layout, char *line, ss_row_cells *out) 
 void ss_split_row(const ss_layout *layout, char *line, ss_row_cells *out) {
     *out = (ss_row_cells){0};
     if (layout->separator == ' ') {
-        split_words(layout, line, out);
+        (layout->aligned ? split_aligned : split_words)(layout, line, out);
         return;
     }
     ss_cells cells;
@@ -199,7 +279,8 @@ void ss_split_row(const ss_layout *layout, char *line, ss_row_cells *out) {
 bool ss_guess_layout(const char *line, ss_layout *out) {
     static const char *const usual[] = {"ncalls",  "tottime", "percall",
                                         "cumtime", "percall", "filenamelinenofunction"};
-    if (!strpbrk(line, ")}") || !ss_is_digit(line[strspn(line, " \t|\"")]))
+    const char *first = line + strspn(line, " \t|\"*`");
+    if (!strpbrk(line, ")}") || !ss_is_digit(first[*first == '-']))
         return false;
     *out = (ss_layout){0};
     for (size_t i = 0; i < SS_COUNT(usual); i++)
@@ -214,6 +295,8 @@ bool ss_guess_layout(const char *line, ss_layout *out) {
         ss_split_row(out, copy, &row);
         /* The row must have a time per call, or it could be from print_callers. */
         char *name = row.of[SS_COLUMN_NAME];
+        if (name)
+            ss_drop_remark(name);
         if (name && !row.spills && is_number(row.of[SS_COLUMN_SELF]) &&
             is_number(row.of[SS_COLUMN_TOTAL]) && is_number(row.of[SS_COLUMN_PER_CALL]) &&
             ss_read_place(name, &place))

@@ -25,13 +25,18 @@ typedef struct {
     char separator; /* ' ' for print_stats' runs of spaces; 0 for no table */
     unsigned width, needed;
     uint8_t columns[SS_CELLS_MOST];
-    int powers[SS_COLUMN_KINDS]; /* of ten, from a column's unit to nanoseconds */
+    uint16_t ends[SS_CELLS_MOST]; /* of the headings among spaces, in characters */
+    int powers[SS_COLUMN_KINDS];  /* of ten, from a column's unit to nanoseconds */
     bool has[SS_COLUMN_KINDS];
     bool located;        /* its names say where the function is */
+    bool aligned;        /* its cells end where their headings do, as pandas prints them */
+    bool indexed;        /* its functions are in pandas' index, which has no heading */
     bool raw;            /* its columns may be getstats()'s, under tbp.monty's names for them */
     bool sampled;        /* it is from profiling.sampling */
     const char *problem; /* why the table cannot be read */
 } ss_layout;
+
+#define SS_NO_FUNCTIONS "the table has no column of functions, such as name or func"
 
 /* A row's cells by column; NULL for those that it lacks. */
 typedef struct {
@@ -56,6 +61,8 @@ typedef struct {
 /* Reads "f.py:3(name)", "{built-in ...}", "<built-in ...>", a code object or a key of pstats, as
  * Python prints them. Changes the text only if it is one of those. */
 bool ss_read_place(char *text, ss_place *out);
+/* Ends the text after "f.py:3(name)" or "{built-in ...}", if a remark follows that. */
+void ss_drop_remark(char *text);
 /* The frame that a cell names, with or without a place. */
 uint32_t ss_place_frame(ss_profile *profile, ss_place place);
 /* Reads the next of a printed list of cProfile's subentries, and steps over it. `*rest` becomes

@@ -14,7 +14,7 @@ typedef struct {
 /* Tables in a row that show one profile, perhaps in different orders. */
 typedef struct {
     preamble preamble;
-    ss_map rows, frames;
+    ss_map rows, frames, stems;
     int64_t calls, self, longest;
 } capture;
 
@@ -40,6 +40,7 @@ static bool read_summary(const char *line, preamble *out) {
         return false;
     while (words > line && ss_is_digit(words[-1]))
         words--;
+    words -= words > line && words[-1] == '-'; /* pyinstrument's, which has no counts */
     ss_decimal calls;
     ss_decimal time;
     const char *end = ss_decimal_read(in + strlen(" in "), &time);
@@ -61,25 +62,32 @@ static bool ends_with_number(const char *line, size_t size) {
     return size && size < end && strchr(" \t", line[size - 1]) && ss_is_digit(line[end - 1]);
 }
 
-/* A job's output can go on past the head before its table comes, so long prose is ours too. */
+/* A job's output can go on past the head before its table comes, so any long text is ours too,
+ * unless it is mostly folded stacks. Their frames can spell a header. */
 static bool sniff(const ss_source *source) {
-    int prose = 0;
+    bool full = strlen(source->head) == SS_SOURCE_HEAD;
+    bool found = false;
+    int stacks = 0; /* less the other lines, apart from comments */
     for (const char *at = source->head; *at; at += strspn(at, "\r\n")) {
         char copy[SS_HEADER_MOST];
         size_t size = strcspn(at, "\r\n");
         memcpy(copy, at, SS_MIN(size, sizeof copy - 1));
         copy[SS_MIN(size, sizeof copy - 1)] = 0;
-        if (at[size])
-            prose += ends_with_number(at, size) ? -1 : 1;
+        ss_tidy_line(copy); /* Colours have semicolons too. */
+        bool nested = size < sizeof copy ? strchr(copy, ';') : memchr(at, ';', size);
+        bool stack = nested && (ends_with_number(at, size) || (full && !at[size]));
+        stacks += stack ? 1 : -(*copy && *copy != '#');
         at += size;
-        ss_tidy_line(copy);
         ss_layout layout;
         preamble summary;
         if (ss_read_header(copy, &layout) || ss_guess_layout(copy, &layout) ||
-            read_summary(copy, &summary))
-            return true;
+            read_summary(copy, &summary)) {
+            if (!stack)
+                return true;
+            found = true;
+        }
     }
-    return prose > 0 && strlen(source->head) == SS_SOURCE_HEAD;
+    return (found || full) && stacks <= 0;
 }
 
 static void end_capture(reader *in) {
@@ -88,11 +96,13 @@ static void end_capture(reader *in) {
         preamble above = ended->preamble;
         int64_t whole = above.stated ? above.time : ended->longest;
         in->table->total = ss_add(in->table->total, SS_MAX(ended->self, whole));
-        in->partial += above.stated ? ended->calls < above.calls : above.restricted;
+        in->partial +=
+            above.stated && above.calls >= 0 ? ended->calls < above.calls : above.restricted;
         in->captures++;
     }
     ss_map_free(&ended->rows);
     ss_map_free(&ended->frames);
+    ss_map_free(&ended->stems);
     *ended = (capture){0};
 }
 
@@ -101,9 +111,33 @@ static uint64_t figures_hash(const ss_call_row *row) {
     return ss_hash_word(ss_hash_word(counts, (uint64_t)row->self), (uint64_t)row->total);
 }
 
-/* The number of the capture's first table with this very row; SS_NONE if none has it. */
+/* What strip_dirs leaves of a function. `*stripped` says whether that is all there is. */
+static uint64_t stem_of(const reader *in, const ss_call_row *row, bool *stripped) {
+    ss_profile *profile = in->sheet.profile;
+    *stripped = true;
+    if (profile->out_of_memory)
+        return 0;
+    const ss_frame *frame = &profile->frames.at[row->frame];
+    uint64_t file = 1;
+    for (const char *at = frame->file; at && *at; at++) {
+        bool slash = *at == '/' || *at == '\\';
+        *stripped &= !slash;
+        file = slash ? 1 : ss_hash_word(file, (uint8_t)*at);
+    }
+    return ss_hash_word(ss_hash_word(file, frame->line), (uintptr_t)frame->name);
+}
+
+/* The number of the capture's first table with this very row; SS_NONE if none has it. Under a
+ * summary, the row may have gained or lost its folders, and with them its figures: strip_dirs
+ * merges rows. */
 static uint32_t first_seen(const reader *in, const ss_call_row *row) {
-    return ss_map_get(&in->capture.rows, ss_pair(row->frame, row->caller), figures_hash(row));
+    const capture *known = &in->capture;
+    uint32_t seen = ss_map_get(&known->rows, ss_pair(row->frame, row->caller), figures_hash(row));
+    if (seen != SS_NONE || !in->current.stated || !known->preamble.stated)
+        return seen;
+    bool stripped;
+    uint64_t stem = stem_of(in, row, &stripped);
+    return ss_map_get(&known->stems, stem, !stripped);
 }
 
 /* Whether the sheet is another view of the capture. snakeviz drops folders from its file names, so
@@ -144,7 +178,10 @@ static ss_status end_table(reader *in, ss_error *err) {
             !ss_map_put(&into->rows, ss_pair(row->frame, row->caller), figures_hash(row), number);
         if (row->caller != SS_NONE)
             continue;
-        profile->out_of_memory |= !ss_map_put(&into->frames, row->frame, 0, 0);
+        bool stripped;
+        uint64_t stem = stem_of(in, row, &stripped);
+        profile->out_of_memory |= !ss_map_put(&into->frames, row->frame, 0, 0) ||
+                                  !ss_map_put(&into->stems, stem, stripped, number);
         into->calls = ss_add(into->calls, SS_MAX(row->count, 0));
         into->self = ss_add(into->self, row->self);
         into->longest = SS_MAX(into->longest, row->total);
@@ -162,7 +199,7 @@ static ss_status start_table(reader *in, const ss_layout *layout, ss_error *err)
     if (!layout->problem)
         in->sheet.layout = *layout;
     in->problem = layout->problem;
-    in->header = in->lines.number;
+    in->header = in->sheet.latest = in->lines.number;
     in->current = in->coming;
     in->coming = (preamble){0};
     return status;
@@ -217,9 +254,7 @@ static ss_status read_row(reader *in, char *line, bool cut, ss_error *err) {
     /* A header that is typed in, or has a log's prefix, may not be laid out as its rows are. */
     if (status == SS_OK && kind != SS_LINE_ROW && intact && ss_guess_layout(line, &guess))
         status = ss_sheet_add(sheet, &guess, line, cut, &kind, err);
-    /* Any line of a log can have numbers among its words. */
-    bool broken = kind == SS_LINE_BROKEN && (in->after_row || sheet->layout.separator != ' ');
-    if (broken || (kind == SS_LINE_TEXT && in->lines.number != first))
+    if (kind == SS_LINE_BROKEN || (kind == SS_LINE_TEXT && in->lines.number != first))
         ss_repair(&in->lines.source->repairs, first, "a row lacks a function or a figure",
                   "it is left out");
     in->after_row = kind == SS_LINE_ROW;
@@ -238,6 +273,8 @@ static ss_status read_line(reader *in, char *line, ss_error *err) {
         if (read_summary(line, &in->coming))
             return end_table(in, err);
         in->coming.restricted |= strstr(line, "List reduced from ") != NULL;
+        /* pandas gives a frame's size when it prints only a part. */
+        in->current.restricted |= *line == '[' && ss_ends_with(line, " columns]");
         if (ss_ends_with(line, " was called by...") || ss_ends_with(line, " called...")) {
             in->coming = (preamble){0};
             return end_table(in, err);
@@ -264,6 +301,12 @@ static ss_status conclude(const reader *in, ss_error *err) {
     if (in->repeats)
         ss_profile_warn(profile, "%s: %zu of its tables repeat%s rows of another; they count once",
                         path, in->repeats, in->repeats > 1 ? "" : "s");
+    if (in->sheet.inverted)
+        ss_profile_warn(profile,
+                        "%s: line %zu: self time is above the total (%zu row%s); check that the "
+                        "headings are over the right columns",
+                        path, in->sheet.first_inverted, in->sheet.inverted,
+                        in->sheet.inverted > 1 ? "s" : "");
     if (in->partial)
         ss_profile_warn(profile,
                         "%s lists only some of the functions that ran; the others' time is in the "

@@ -58,17 +58,36 @@ static bool read_key(char *text, ss_place *out) {
     return true;
 }
 
-/* FILE:2(NAME). The profile module's names can be whole statements, so the first such line wins. */
-static bool read_standard(char *text, size_t size, ss_place *out) {
-    for (char *colon = text; text[size - 1] == ')' && (colon = strchr(colon, ':')); colon++) {
-        char *open = number_after(colon, ":", 0, &out->line);
-        if (open && *open == '(') {
-            *out = (ss_place){open + 1, text, (size_t)(text + size - open - 2),
-                              (size_t)(colon - text), out->line};
-            return true;
-        }
+/* The colon of FILE:2(NAME). The profile module's names can be whole statements, so the first such
+ * line wins. */
+static char *find_line(char *text, int64_t *line) {
+    for (char *colon = text; (colon = strchr(colon, ':')); colon++) {
+        const char *open = number_after(colon, ":", 0, line);
+        if (open && *open == '(')
+            return colon;
     }
-    return false;
+    return NULL;
+}
+
+static bool read_standard(char *text, size_t size, ss_place *out) {
+    const char *colon = text[size - 1] == ')' ? find_line(text, &out->line) : NULL;
+    const char *open = colon ? strchr(colon, '(') : NULL;
+    if (open)
+        *out = (ss_place){open + 1, text, (size_t)(text + size - open - 2), (size_t)(colon - text),
+                          out->line};
+    return open != NULL;
+}
+
+void ss_drop_remark(char *text) {
+    int64_t line;
+    const char *brackets = *text == '{' ? "{}" : "()";
+    char *at = *text == '{' ? text : find_line(text, &line);
+    for (int depth = 0; at && (at = strpbrk(at, brackets));) {
+        depth += *at++ == brackets[0] ? 1 : -1;
+        /* A figure would be the start of another row. */
+        if (!depth && ss_skip_blanks(at) > at && !ss_is_digit(*ss_skip_blanks(at)))
+            *at = 0;
+    }
 }
 
 bool ss_read_place(char *text, ss_place *out) {

@@ -34,7 +34,9 @@ static bool make_figures(dump *in, size_t start, const value items[5], value *ou
                    .first = items[4].first,
                    .end = items[4].end,
                    .figures.counts = {items[0].number.whole, items[1].number.whole}};
-    if (items[0].number.whole < 0 || items[1].number.whole < 0)
+    /* pyinstrument writes -1 for both to give no count, and pstats adds those up. */
+    bool none = items[0].number.real <= -1 && items[0].number.real == items[1].number.real;
+    if (!none && (items[0].number.whole < 0 || items[1].number.whole < 0))
         return ss_marshal_refuse(&in->cursor, start,
                                  "a count of calls is negative, too large or not whole");
     return read_time(in, start, items[2].number.real, &out->figures.self) &&
@@ -127,7 +129,7 @@ static void add_function(dump *in, uint32_t frame, const value *item) {
     /* Under recursion, the sampler counts a function once in a stack but each of its edges. */
     int64_t calls = 0;
     for (uint32_t i = item->first; i < item->end; i++)
-        calls = ss_add(calls, in->callers.at[i].count);
+        calls = ss_add(calls, SS_MAX(in->callers.at[i].count, 0));
     calls = SS_MAX(SS_MAX(calls, row.count), 1);
     for (uint32_t i = item->first; i < item->end; i++) {
         ss_call_row edge = in->callers.at[i];

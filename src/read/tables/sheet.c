@@ -17,15 +17,25 @@ static const char *unguarded(const char *cell) {
     return cell + guarded;
 }
 
-/* False if the row names no function. */
-static bool find_place(const ss_layout *layout, const ss_row_cells *cells, ss_place *out) {
+/* What is left of a place that was cut or wrapped. */
+static bool is_part_of_place(const char *name) {
+    const char *colon = strrchr(name, ':');
+    return strchr("/{<", *name) || strchr(name, '\\') || strstr(name, ".py") ||
+           (colon && ss_is_digit(colon[1]) && strchr(colon, '('));
+}
+
+/* False if the row names no function. Only with `bare` can a name lack the place that is usual. */
+static bool find_place(const ss_layout *layout, const ss_row_cells *cells, bool bare,
+                       ss_place *out) {
     char *name = cells->of[SS_COLUMN_NAME];
     const char *file = cells->of[SS_COLUMN_FILE];
     if (!name || !*name)
         return false;
+    if (layout->located)
+        ss_drop_remark(name);
     if (layout->located || !layout->has[SS_COLUMN_FILE]) {
         bool placed = ss_read_place(name, out);
-        if (placed || layout->located)
+        if (placed || (layout->located && (!bare || is_part_of_place(name))))
             return placed;
     }
     *out = (ss_place){.name = unguarded(name), .file = unguarded(file ? file : "")};
@@ -38,6 +48,13 @@ static ss_status refuse_cell(const ss_sheet *sheet, const char *cell, const char
                              ss_error *err) {
     return ss_fail_line(sheet->lines, err, "'%.*s' is not %s; correct it or remove the row",
                         (int)ss_utf8_fit(cell, 60), cell, wanted);
+}
+
+/* pyinstrument writes -1 for no count, and pstats adds those up. */
+static bool has_count(const ss_layout *layout, const char *cell) {
+    int64_t merged;
+    return cell && *cell &&
+           !(*cell == '-' && ss_parse_count(cell + 1, layout->located ? INT32_MAX : 1, &merged));
 }
 
 static ss_status read_figures(ss_sheet *sheet, const ss_layout *layout, const ss_row_cells *cells,
@@ -54,7 +71,7 @@ static ss_status read_figures(ss_sheet *sheet, const ss_layout *layout, const ss
     for (size_t i = 0; i < SS_SHEET_FIGURES; i++) {
         ss_cell_number number = {.value = -1};
         int power = layout->powers[i == 2 ? SS_COLUMN_SELF : SS_COLUMN_TOTAL];
-        if (i < 2 && texts[i] && *texts[i] && !ss_read_cell_count(texts[i], &number)) {
+        if (i < 2 && has_count(layout, texts[i]) && !ss_read_cell_count(texts[i], &number)) {
             if (slash)
                 *slash = '/';
             return refuse_cell(sheet, texts[slash ? 0 : i], "a count of calls, like 12 or 12/3",
@@ -94,25 +111,44 @@ static void add_callees(ss_sheet *sheet, uint32_t caller, char *list) {
                   "the rest of it is left out");
 }
 
+static ss_line_kind classify(const ss_sheet *sheet, const ss_layout *layout, char *line, bool cut,
+                             ss_row_cells *cells, ss_place *place) {
+    bool only_figures = looks_numeric(line) && !line[strspn(line, "0123456789/., ")];
+    bool ends_with_figure = *line && ss_is_digit(line[strlen(line) - 1]);
+    ss_split_row(layout, line, cells);
+    const char *count = cells->of[SS_COLUMN_COUNT];
+    int numbers = looks_numeric(count) + looks_numeric(cells->of[SS_COLUMN_SELF]) +
+                  looks_numeric(cells->of[SS_COLUMN_TOTAL]);
+    bool full = cells->count >= (cut ? layout->width : layout->needed) &&
+                cells->of[SS_COLUMN_SELF] && cells->of[SS_COLUMN_TOTAL];
+    bool delimited = layout->separator != ' ';
+    /* Any line of a log can have numbers among its words, but print_stats ends with two blanks. */
+    bool near = sheet->lines->number - sheet->latest <= 2;
+    ss_cell_number number;
+    bool complete = !delimited && full && numbers == 3 &&
+                    (cells->of[SS_COLUMN_PER_CALL] || *count == '0' || layout->aligned) &&
+                    !ss_read_cell_number(cells->of[SS_COLUMN_NAME], 0, &number);
+    /* pstats prints a function that has no file, such as one of our timers, as its name alone. */
+    bool whole = find_place(layout, cells, complete && near && !cut, place) && full;
+    bool begun = cut && (only_figures || (delimited && cells->count > 1));
+    bool astray = layout->aligned && !full && ends_with_figure;
+    if (numbers < 2 && !begun && !astray && !(delimited && whole && (numbers || place->line)))
+        return SS_LINE_TEXT;
+    return whole ? SS_LINE_ROW : delimited || near || complete ? SS_LINE_BROKEN : SS_LINE_TEXT;
+}
+
 ss_status ss_sheet_add(ss_sheet *sheet, const ss_layout *layout, char *line, bool cut,
                        ss_line_kind *kind, ss_error *err) {
     ss_row_cells cells;
     ss_place place = {0};
-    bool bare = looks_numeric(line) && !line[strspn(line, "0123456789/., ")];
-    ss_split_row(layout, line, &cells);
-    int numbers = looks_numeric(cells.of[SS_COLUMN_COUNT]) +
-                  looks_numeric(cells.of[SS_COLUMN_SELF]) +
-                  looks_numeric(cells.of[SS_COLUMN_TOTAL]);
-    bool full = cells.count >= (cut ? layout->width : layout->needed) && cells.of[SS_COLUMN_SELF] &&
-                cells.of[SS_COLUMN_TOTAL];
-    bool named = find_place(layout, &cells, &place);
-    bool delimited = layout->separator != ' ';
-    bool whole = named && full;
-    bool begun = cut && (bare || (delimited && cells.count > 1));
-    bool is_row = numbers > 1 || begun || (delimited && whole && (numbers || place.line));
-    *kind = is_row ? SS_LINE_BROKEN : SS_LINE_TEXT;
-    if (!is_row || !whole)
+    *kind = classify(sheet, layout, line, cut, &cells, &place);
+    if (*kind != SS_LINE_TEXT)
+        sheet->latest = sheet->lines->number;
+    if (*kind != SS_LINE_ROW)
         return SS_OK;
+    const char *name = cells.of[SS_COLUMN_NAME];
+    if (layout->indexed && !name[strspn(name, "0123456789")])
+        return ss_fail_line(sheet->lines, err, SS_NO_FUNCTIONS);
     if (cells.spills)
         return ss_fail_line(sheet->lines, err,
                             "the row has %u cells and the header %u; put quotes around any cell "
@@ -125,12 +161,12 @@ ss_status ss_sheet_add(ss_sheet *sheet, const ss_layout *layout, char *line, boo
     place.line = found.value;
     /* Where functions have places, a row with none is something else, such as a sum. */
     sheet->layout.located |= place.line && !layout->has[SS_COLUMN_FILE];
+    sheet->layout.raw |= place.line && ss_starts_with(name, "<code object "); /* from getstats() */
     ss_sheet_row row = {.row = {.frame = ss_place_frame(sheet->profile, place), .caller = SS_NONE},
                         .line = sheet->lines->number};
     ss_status status = read_figures(sheet, layout, &cells, &row, err);
     if (status != SS_OK)
         return status;
-    *kind = SS_LINE_ROW;
     push(sheet, row);
     if (cells.of[SS_COLUMN_CALLEES])
         add_callees(sheet, row.row.frame, cells.of[SS_COLUMN_CALLEES]);
@@ -184,7 +220,7 @@ static void settle_raw(ss_sheet *sheet) {
             row->self = row->total;
             row->total = total;
         }
-        if (recursive >= 0 && row->primitive >= 0)
+        if (sheet->layout.has[SS_COLUMN_PRIMITIVE] && recursive >= 0 && row->primitive >= 0)
             row->primitive = SS_MAX(row->count - row->primitive, -1);
     }
 }
@@ -206,6 +242,22 @@ static void drop_sum(ss_sheet *sheet) {
     sheet->rows.count--;
 }
 
+/* Columns in different units round differently, to a thousandth of the larger. */
+static void count_inverted(ss_sheet *sheet) {
+    const int *powers = sheet->layout.powers;
+    int64_t slack = 1;
+    for (int i = 3; powers[SS_COLUMN_SELF] != powers[SS_COLUMN_TOTAL] &&
+                    i < SS_MAX(powers[SS_COLUMN_SELF], powers[SS_COLUMN_TOTAL]);
+         i++)
+        slack *= 10;
+    SS_EACH (each, sheet->rows) {
+        const ss_call_row *row = &each->row;
+        if (row->caller == SS_NONE && row->self - row->total > slack + row->total / 100 &&
+            !sheet->inverted++)
+            sheet->first_inverted = each->line;
+    }
+}
+
 ss_status ss_sheet_finish(ss_sheet *sheet, ss_error *err) {
     SS_EACH (row, sheet->rows) {
         for (size_t i = 0; i < SS_SHEET_FIGURES; i++) {
@@ -217,5 +269,6 @@ ss_status ss_sheet_finish(ss_sheet *sheet, ss_error *err) {
     drop_sum(sheet);
     if (sheet->layout.raw)
         settle_raw(sheet);
+    count_inverted(sheet);
     return SS_OK;
 }

@@ -19,8 +19,11 @@ typedef struct {
     ss_line_reader *lines;
     ss_layout layout;
     SS_VEC(ss_sheet_row) rows;
-    uint8_t marks;     /* the decimal marks that its numbers prove */
-    bool whole_counts; /* Some count has no decimals, so none was written with them. */
+    size_t latest; /* the line of the header, or of the last row */
+    size_t inverted,
+        first_inverted; /* the file's rows with self above total, and the first's line */
+    uint8_t marks;      /* the decimal marks that its numbers prove */
+    bool whole_counts;  /* Some count has no decimals, so none was written with them. */
 } ss_sheet;
 
 typedef enum {
