@@ -236,17 +236,17 @@ void ss_profile_add_source(ss_profile *profile, ss_source_line source) {
                profile->sources.count);
 }
 
-static ss_durations *new_durations(ss_profile *profile, ss_durations model) {
-    size_t size = sizeof model + model.count * sizeof(uint64_t);
+static ss_durations *new_durations(ss_profile *profile, const ss_durations *model) {
+    size_t size = sizeof *model + model->count * sizeof(uint64_t);
     ss_durations *durations = ss_profile_checked(profile, ss_arena_alloc(&profile->arena, 1, size));
     if (durations)
-        *durations = model;
+        *durations = *model;
     return durations;
 }
 
 ss_durations *ss_profile_range(ss_profile *profile, uint64_t min, uint64_t max) {
     uint32_t first = ss_bucket_of(min);
-    return new_durations(profile, (ss_durations){~min, max, first, ss_bucket_of(max) + 1 - first});
+    return new_durations(profile, &(ss_durations){~min, max, first, ss_bucket_of(max) + 1 - first});
 }
 
 const ss_durations *ss_profile_durations(ss_profile *profile, const ss_histogram *histogram) {
@@ -259,7 +259,7 @@ const ss_durations *ss_profile_durations(ss_profile *profile, const ss_histogram
     if (first == end)
         return NULL;
     ss_durations *durations = new_durations(
-        profile, (ss_durations){histogram->not_min, histogram->max, first, end - first});
+        profile, &(ss_durations){histogram->not_min, histogram->max, first, end - first});
     for (uint32_t i = first; durations && i < end; i++)
         durations->buckets[i - first] = ss_histogram_count(histogram, i);
     return durations;
