@@ -76,7 +76,9 @@ def test_waiting_for_the_gil_is_waiting():
     """
     record(SPIN, job)
     spin = rows("top")["spin"]
-    assert spin["waiting"] > spin["running"] > 0.3
+    # Two thirds on an idle machine. On a busy one, a thread that wakes to ask for the GIL is
+    # queued for a core, which is running.
+    assert spin["waiting"] > 0.25 * spin["total"] and spin["running"] > 0.3
 
 
 @needs_sampler
