@@ -1,7 +1,7 @@
 # Each target sets up what it needs in .venv and build/.
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
-PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
 export PATH := $(BIN):$(PATH)
 
 # Other interpreters to test on. They come from conda-forge; "t" is the free-threaded build.
@@ -23,7 +23,7 @@ demo: .venv/installed
 	@echo
 	stepscope lines build/demo --sort running -n 5
 
-test: .venv/installed .venv/test-tools node_modules/installed
+test: .venv/installed .venv/build-tools .venv/test-tools node_modules/installed
 	$(call c_tests,default)
 	$(BIN)/python -m pytest
 
@@ -38,11 +38,12 @@ endef
 # preloaded into Python.
 CLANG := -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1
 ADDRESS := address,undefined
-test-sanitized: .venv/test-tools
+test-sanitized: .venv/build-tools
 	$(call c_tests,address,$(CLANG) -DSTEPSCOPE_SANITIZE=$(ADDRESS))
 	$(call c_tests,thread,$(CLANG) -DSTEPSCOPE_SANITIZE=thread)
 	$(PYTHON) -m venv build/address-python
-	CC=gcc CMAKE_ARGS=-DSTEPSCOPE_SANITIZE=$(ADDRESS) build/address-python/bin/pip install --quiet . pytest
+	CC=gcc CFLAGS=-O1 SKBUILD_CMAKE_BUILD_TYPE=Debug CMAKE_ARGS=-DSTEPSCOPE_SANITIZE=$(ADDRESS) \
+	  build/address-python/bin/pip install --quiet . pytest
 	LD_PRELOAD=$$(gcc -print-file-name=libasan.so) ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc \
 	  build/address-python/bin/python -m pytest -q \
 	  $(patsubst %,tests/python/test_%.py,timers asyncio cli load traces) \
@@ -57,7 +58,7 @@ fuzz-%: fuzzers
 	cd build/fuzz && tests/fuzz/fuzz_$* corpus/$* -max_total_time=$(FUZZ_SECONDS) \
 	  -timeout=10 -entropic=0 -verbosity=0 -print_funcs=0 -artifact_prefix=$*-
 
-fuzzers: .venv/installed .venv/test-tools
+fuzzers: .venv/installed .venv/build-tools .venv/test-tools
 	cmake -S . -B build/fuzz -G Ninja $(CLANG) -DSTEPSCOPE_SANITIZE=$(ADDRESS) -DSTEPSCOPE_FUZZ=ON
 	cmake --build build/fuzz --target $(PARSERS:%=fuzz_%)
 	$(BIN)/python tests/fuzz/seeds.py build/fuzz/corpus
@@ -72,7 +73,7 @@ test-python-%:
 	build/python-$*/bin/python -m pip install --quiet $(MLAGENTS)
 	build/python-$*/bin/python -m pytest -q $(INTERPRETER_TESTS)
 
-lint: .venv/lint-tools .venv/test-tools node_modules/installed
+lint: .venv/lint-tools .venv/build-tools node_modules/installed
 	clang-format --dry-run -Werror $(C_FILES)
 	ruff format --check .
 	ruff check .
@@ -86,7 +87,7 @@ format: .venv/lint-tools
 	clang-format -i $(C_FILES)
 	ruff format .
 
-bench: .venv/installed .venv/test-tools
+bench: .venv/installed .venv/build-tools .venv/test-tools
 	$(PIP) pyinstrument py-spy orjson pysimdjson HolisticTraceAnalysis
 	cmake -S . -B build/default -G Ninja -DSTEPSCOPE_TESTS=ON
 	cmake --build build/default --target bench_scope
@@ -106,6 +107,10 @@ clean:
 
 .venv/installed: .venv/created $(SOURCES)
 	$(PIP) .
+	touch $@
+
+.venv/build-tools: .venv/created
+	$(PIP) cmake ninja
 	touch $@
 
 .venv/test-tools: .venv/created tests/requirements.txt

@@ -1,9 +1,12 @@
 enable_language(CXX)
 set(CMAKE_CXX_STANDARD 17)
 
+add_library(test_support OBJECT support.c)
+target_link_libraries(test_support PUBLIC ss_settings)
+
 foreach(name base json scopes crashes damage bounds)
-  add_executable(test_${name} test_${name}.c support.c)
-  target_link_libraries(test_${name} PRIVATE ss_base ss_record ss_profile)
+  add_executable(test_${name} test_${name}.c)
+  target_link_libraries(test_${name} PRIVATE test_support ss_base ss_record ss_profile)
   add_test(NAME ${name} COMMAND test_${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()

@@ -9,9 +9,9 @@
 #include "support.h"
 
 #ifdef SANITIZED /* Each fork is then many times slower. */
-enum { WORKERS = 300 };
+enum { WORKERS = 300, KILLS = 100 };
 #else
-enum { WORKERS = 10000 };
+enum { WORKERS = 10000, KILLS = 400 };
 #endif
 
 static size_t heap_in_use(void) {
@@ -170,7 +170,7 @@ static void workers_with_names_of_their_own_fold_too(void) {
 static void a_kill_while_folding_counts_nothing_twice(void) {
     const char *folder = fresh_folder();
     CHECK(ss_record_start(folder, NULL) == SS_OK);
-    for (int i = 1; i <= 400; i++) {
+    for (int i = 1; i <= KILLS; i++) {
         pid_t victim = fork();
         if (victim == 0) {
             ss_label_process("victim");
@@ -182,7 +182,7 @@ static void a_kill_while_folding_counts_nothing_twice(void) {
         CHECK(waitpid(start_worker(i), NULL, 0) > 0);
     }
     ss_record_stop();
-    CHECK(episodes(folder) == 400);
+    CHECK(episodes(folder) == (double)KILLS);
 }
 
 int main(void) {
