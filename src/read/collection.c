@@ -57,10 +57,51 @@ static int newest_first(const void *left, const void *right) {
                                     : strverscmp(b->name, a->name);
 }
 
+/* Whether two names differ only in the number after "rank". */
+static bool are_ranks(const char *a, const char *b) {
+    const char *rank = strcasestr(a, "rank");
+    if (!rank)
+        return false;
+    size_t start = (size_t)(rank + 4 - a) + strspn(rank + 4, "-_=");
+    if (strncmp(a, b, start) != 0 || !ss_is_digit(a[start]) || !ss_is_digit(b[start]))
+        return false;
+    return ss_equal(a + start + strspn(a + start, "0123456789"),
+                    b + start + strspn(b + start, "0123456789"));
+}
+
+static ss_status look_in(search *in, const char *folder, unsigned depth, ss_error *err);
+
+/* Reads the latest of the folders that has a profile, and any that hold its job's other ranks. */
+static ss_status look_below(search *in, const char *folder, subfolder *below, uint32_t count,
+                            unsigned depth, ss_error *err) {
+    qsort(below, count, sizeof *below, newest_first);
+    const char *latest = NULL;
+    bool passed_over = false;
+    for (uint32_t i = 0; i < count; i++) {
+        char path[PATH_MAX];
+        unsigned before = in->read;
+        bool wanted = !latest || are_ranks(latest, below[i].name);
+        passed_over |= !wanted;
+        if (!wanted || !ss_path_format(path, "%s/%s", folder, below[i].name))
+            continue;
+        ss_status status = look_in(in, path, depth + 1, err);
+        if (status != SS_OK)
+            return status;
+        if (!latest && in->read > before)
+            latest = below[i].name;
+    }
+    if (passed_over)
+        ss_profile_warn(in->profile,
+                        "%s has several folders; this is the latest with a profile, %s", folder,
+                        latest);
+    return SS_OK;
+}
+
 static ss_status look_in(search *in, const char *folder, unsigned depth, ss_error *err) {
     bool has_phases;
     ss_status status = ss_import_phases(folder, in->profile, &has_phases, err);
-    in->read = has_phases;
+    unsigned before = in->read;
+    in->read += has_phases;
     if (has_phases || (status != SS_OK && !depth))
         return status;
     ss_listing listing;
@@ -79,18 +120,11 @@ static ss_status look_in(search *in, const char *folder, unsigned depth, ss_erro
         else if (S_ISDIR(info.st_mode) && depth < DEPTH_MOST && SS_PUSH(below))
             below.at[below.count - 1] = (subfolder){*name, info.st_mtim.tv_sec};
     }
-    if (in->read > 1 && in->profile->inputs.count > inputs + 1)
-        ss_profile_warn(in->profile, "%s holds %u profiles, which are added up", folder, in->read);
-    if (below.count)
-        qsort(below.at, below.count, sizeof *below.at, newest_first);
-    for (uint32_t i = 0; i < below.count && status == SS_OK && !in->read; i++) {
-        if (ss_path_format(path, "%s/%s", folder, below.at[i].name))
-            status = look_in(in, path, depth + 1, err);
-        if (in->read && i + 1 < below.count)
-            ss_profile_warn(in->profile,
-                            "%s has several folders; this is the latest with a profile, %s", folder,
-                            below.at[i].name);
-    }
+    unsigned here = in->read - before;
+    if (here > 1 && in->profile->inputs.count > inputs + 1)
+        ss_profile_warn(in->profile, "%s holds %u profiles, which are added up", folder, here);
+    if (status == SS_OK && !here && below.count)
+        status = look_below(in, folder, below.at, below.count, depth, err);
     free(below.at);
     ss_listing_free(&listing);
     return status;

@@ -85,6 +85,20 @@ def test_a_log_folder_gives_its_latest_profile():
     assert "not a known profile" in cli("top", "logs/hparams.yaml", code=2).stderr
 
 
+@pytest.mark.parametrize("pattern", ["rank{}", "job-RANK_{}.logs/profile"])
+def test_a_folder_for_each_rank_is_one_job(pattern):
+    for rank in (0, 1, 10):
+        document = {"distributedInfo": {"rank": rank}, "traceEvents": [event("work", 0, 1e6)]}
+        trace(document, f"logs/{pattern.format(rank)}/trace.json")
+    found = report("top", folder="logs")
+    assert (found["total"], found["rows"][0]["count"], found["warnings"]) == (1, 3, [])
+    trace([event("old", 0, 1)], "logs/rank2-old/trace.json")
+    os.utime("logs/rank2-old", (1, 1))
+    found = report("top", folder="logs")
+    assert [row["name"] for row in found["rows"]] == ["work"]
+    assert "several folders" in found["warnings"][0]
+
+
 @pytest.mark.parametrize("on_terminal", [True, False])
 def test_a_slow_input_shows_progress_only_on_a_terminal(on_terminal):
     reader, writer = pty.openpty() if on_terminal else os.pipe()
