@@ -14,6 +14,8 @@ typedef struct {
     uint32_t process;
     int64_t counts;   /* in thousandths */
     bool from_austin; /* which counts microseconds */
+    size_t stacks;
+    size_t with_two_counts;
 } reading;
 
 static bool is_blank(char c) {
@@ -135,6 +137,8 @@ static ss_status read_line(reading *in, const char *line, ss_error *err) {
                   "it is left out");
         return SS_OK;
     }
+    in->stacks++;
+    in->with_two_counts += split(line, end, false, &count) != NULL;
     uint32_t node = root_of(in, &line, end);
     unsigned depth = 0;
     for (const char *next; line < end; line = next + 1) {
@@ -165,6 +169,11 @@ static ss_status read_folded(ss_source *source, ss_profile *profile, ss_error *e
     ss_map_free(&in.roots);
     if (status != SS_OK)
         return status;
+    if (in.stacks && in.with_two_counts == in.stacks)
+        ss_profile_warn(profile,
+                        "%s: every line ends in two numbers, as in a differential file; the last "
+                        "is taken as the count, and the other as part of a name",
+                        source->path);
     int64_t unit = in.from_austin ? SS_MICROSECOND
                                   : ss_count_unit(profile, source, in.counts / SS_WEIGHT_PARTS);
     return ss_stacks_finish(profile, source, first, unit, err);

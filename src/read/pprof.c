@@ -158,6 +158,14 @@ static int64_t nanoseconds_in(const char *unit) {
     return 0;
 }
 
+/* What a column counts, if that is known to be no measure of time; else NULL. */
+static const char *untimed_things(const char *type, const char *unit) {
+    return ss_starts_with(unit, "byte")        ? "bytes"
+           : ss_starts_with(type, "goroutine") ? "goroutines"
+           : ss_equal(type, "threadcreate")    ? "threads"
+                                               : NULL;
+}
+
 /* As pprof does, takes the default column or else the last, but only if it is of time. With none of
  * time, counts are of the sampling period. */
 static ss_status choose_columns(reading *in, ss_error *err) {
@@ -168,7 +176,7 @@ static ss_status choose_columns(reading *in, ss_error *err) {
     read_numbers(in, message, top, LAST_FIELD);
     int64_t period = 0;
     bool is_default = false;
-    bool has_bytes = false;
+    const char *things = NULL;
     for (ss_proto_field field; ss_proto_next(&message, &field);) {
         if (field.number != SAMPLE_TYPE && field.number != PERIOD_TYPE)
             continue;
@@ -180,7 +188,8 @@ static ss_status choose_columns(reading *in, ss_error *err) {
                          : 0;
             continue;
         }
-        has_bytes |= ss_starts_with(string_at(in, values[UNIT]), "byte");
+        if (!things)
+            things = untimed_things(string_at(in, values[TYPE]), string_at(in, values[UNIT]));
         if (ss_equal(string_at(in, values[TYPE]), "calls"))
             in->calls_column = in->types;
         if (unit ? !is_default : !in->unit) {
@@ -190,10 +199,12 @@ static ss_status choose_columns(reading *in, ss_error *err) {
         }
         in->types++;
     }
-    if (!in->types || (has_bytes && !in->unit))
+    if (!in->types)
         return ss_fail(err, SS_ERR_FORMAT, in->source->path, 0,
-                       in->types ? "this pprof profile is of bytes, not of time"
-                                 : "this pprof profile has no sample types");
+                       "this pprof profile has no sample types");
+    if (things && !in->unit)
+        return ss_fail(err, SS_ERR_FORMAT, in->source->path, 0,
+                       "this pprof profile is of %s, not of time", things);
     in->unit = in->unit ? in->unit : period;
     in->profile->processes.at[in->process].started =
         top[TIME] <= SS_TIME_MOST ? (int64_t)top[TIME] : 0;

@@ -36,6 +36,13 @@ def test_folded_lines_that_are_no_stacks_are_counted():
     assert "--unit 'soon'" in cli("top", "stacks.txt", "--unit", "soon", code=2).stderr
 
 
+def test_two_counts_on_every_line_are_named_as_ambiguous():
+    found = report("top", "--unit", "1s", folder=write("diff.txt", "a;b 1 2\na;c 5 3\n"))
+    assert found["total"] == 5 and "differential" in found["warnings"][0]
+    write("plain.txt", "a;layer 1 2\na;c 3\n")
+    assert not report("top", "--unit", "1s", folder="plain.txt")["warnings"]
+
+
 def test_py_spys_processes_and_threads_are_tracks_without_secrets():
     process = 'process 7:"python -c a; b --token=hunter2"'
     write("stacks.txt", f"{process};thread (7): MainThread;f 3\n{process};thread (8);g 5\n")
@@ -130,6 +137,8 @@ func main() {
     pprof.StopCPUProfile()
     heap, _ := os.Create("heap.pb.gz")
     pprof.WriteHeapProfile(heap)
+    stacks, _ := os.Create("goroutines.pb.gz")
+    pprof.Lookup("goroutine").WriteTo(stacks, 0)
 }
 """
 
@@ -146,5 +155,6 @@ def test_gos_profiles_agree_with_pprof():
     assert {name: (row["self"], row["total"]) for name, row in ours.items()} == theirs
     assert report("lines", folder="cpu.pb.gz")["rows"][0]["file"].endswith("main.go")
     assert "of bytes, not of time" in cli("top", "heap.pb.gz", code=2).stderr
+    assert "of goroutines, not of time" in cli("top", "goroutines.pb.gz", code=2).stderr
     Path("cut.pb").write_bytes(gzip.decompress(Path("cpu.pb.gz").read_bytes())[:-3])
     assert "cut short" in report("top", folder="cut.pb")["warnings"][0]
