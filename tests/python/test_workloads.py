@@ -8,7 +8,7 @@ pytestmark = [needs_sampler, pytest.mark.skipif(not WORKLOADS.is_dir(), reason="
 
 def test_split_shares_are_within_three_points():
     cli("run", "-o", "run", WORKLOADS / "split.py")
-    main = at(report("tree"), "<module>", "main")
+    main = find(report("tree"), "main")
     truth = {
         ("heavy",): 60,
         ("medium",): 30,
