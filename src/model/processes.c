@@ -123,6 +123,7 @@ void ss_profile_end_input(ss_profile *profile) {
 
     const ss_process *eldest = find_eldest(begin, end);
     SS_EACH (track, profile->tracks)
-        if (track->main && track->process >= first)
-            track->primary = eldest && same_process(&profile->processes.at[track->process], eldest);
+        if (track->process >= first)
+            track->primary = track->main && eldest &&
+                             same_process(&profile->processes.at[track->process], eldest);
 }

@@ -204,6 +204,14 @@ def test_a_sound_checksum_is_not_trusted(kind, row, offset, code, value, message
     assert message in cli("top", join(sections), code=2).stderr
 
 
+def test_only_a_main_thread_can_give_the_wall_time():
+    events = [{"ph": "X", "name": "f", "pid": 1, "tid": tid, "ts": 0, "dur": 5} for tid in (1, 2)]
+    sections = split(save(write("threads.json", json.dumps(events))))
+    _, size, _, body = first(sections, TRACKS)
+    body[17::size] = b"\1" * (len(body) // size)  # primary
+    assert answers(join(sections)) == answers("a.ssp")
+
+
 def test_order_version_and_missing_tables():
     save(trace())
     sections = split("a.ssp")
