@@ -2,9 +2,8 @@
 
 Usage: python bench/hta_agreement.py TRACE...
 
-HTA is given the events that stepscope counts, at full precision. By default it would round each
-inwards to whole microseconds, leave out the last step and kernels whose launch is not in the trace,
-and count as busy a stream's waiting (cuda_sync) and Triton's ops on the host.
+HTA is given the events that stepscope counts, at full precision. docs/benchmarks.md says how its
+defaults differ.
 """
 
 import json
