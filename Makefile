@@ -1,8 +1,10 @@
 # Each target sets up what it needs in .venv and build/.
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
-PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 export PATH := $(BIN):$(PATH)
+# Ninja would look in it for a job server that it cannot reach.
+unexport MAKEFLAGS
 
 # Other interpreters to test on. They come from conda-forge; "t" is the free-threaded build.
 PYTHONS ?= 3.8 3.12 3.14 3.15 3.14t
