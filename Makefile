@@ -1,7 +1,9 @@
 # Each target sets up what it needs in .venv and build/.
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
-PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+# Little of PyTorch is ever imported, so modules are compiled when first used.
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
+unexport PYTHONDONTWRITEBYTECODE
 export PATH := $(BIN):$(PATH)
 # Ninja would look in it for a job server that it cannot reach.
 unexport MAKEFLAGS
